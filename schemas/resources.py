@@ -1,0 +1,144 @@
+"""Tidegate's own kinds. Their CRDs are generated from these types, descriptions included.
+
+Each kind has an `Intent` class without the status. Read that one unless you need the status: a change in status alone
+does not wake its readers.
+"""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from tidegate.schemas.crds import validation
+from tidegate.schemas.kinds import Column, Kind, Model, Resource, Status
+
+API_VERSION = "tidegate.dev/v1alpha1"
+
+Address = Annotated[
+    str,
+    Meta(max_length=45),
+    validation("isIP(self)", "must be an IPv4 or IPv6 address, with no zone, leading zeros or IPv4-mapped form"),
+]
+AddressRange = Annotated[
+    str,
+    Meta(max_length=49),
+    validation("isCIDR(self)", "must be a CIDR such as 10.0.0.0/8, with no leading zeros or IPv4-mapped form"),
+]
+Port = Annotated[int, Meta(ge=1, le=65535)]
+Weight = Annotated[int, Meta(ge=0, le=1_000_000)]
+
+
+class TargetRef(Model, frozen=True):
+    kind: Annotated[Literal["Node"], Meta(description="Always Node.")] = "Node"
+    name: Annotated[
+        str, Meta(max_length=253, description="The Node's name. Defaults to the name of the NetworkGateway.")
+    ] = ""
+
+
+class NetworkGatewaySpec(Model, frozen=True):
+    target_ref: Annotated[
+        TargetRef | None, Meta(description="The Node that this stands for. Defaults to the Node of the same name.")
+    ] = None
+    drain: Annotated[bool, Meta(description="Keeps the node in the pool, but as no rule's primary.")] = False
+
+
+class NetworkGatewayIntent(Resource, frozen=True):
+    """A NetworkGateway without its status."""
+
+    KIND = Kind(API_VERSION, "NetworkGateway", "networkgateways")
+
+    spec: Annotated[NetworkGatewaySpec, Meta(description="Which node, and whether it is draining.")] = (
+        NetworkGatewaySpec()
+    )
+
+    @property
+    def node(self) -> str:
+        target = self.spec.target_ref
+        return target.name if target and target.name else self.name
+
+
+class NetworkGateway(NetworkGatewayIntent, frozen=True):
+    """Makes a Node one of the gateway nodes that serve the NetworkRules of this namespace."""
+
+    SHORT_NAMES = ("ngw",)
+    COLUMNS = (
+        Column("Node", ".spec.targetRef.name"),
+        Column("Drain", ".spec.drain", "boolean"),
+    )
+
+    status: Annotated[Status, Meta(description="What controllers report about the node.")] = Status()
+
+
+class Backend(Model, frozen=True):
+    """One destination of a rule's connections."""
+
+    address: Annotated[Address, Meta(description="The backend's IPv4 or IPv6 address.")]
+    port: Annotated[Port, Meta(description="The backend's port.")]
+    weight: Annotated[Weight, Meta(description="Its share of new connections, relative to the other weights.")] = 1
+
+
+class NetworkRuleSpec(Model, frozen=True, kw_only=True):
+    vip_addresses: Annotated[
+        tuple[Address, ...],
+        Meta(min_length=1, max_length=8, description="The addresses that clients connect to: 1 to 8, IPv4 or IPv6."),
+    ]
+    protocol: Annotated[Literal["tcp", "udp"], Meta(description="The transport protocol.")] = "tcp"
+    port: Annotated[Port, Meta(description="The port that clients connect to.")]
+    backends: Annotated[
+        tuple[Backend, ...], Meta(max_length=4096, description="Where connections go. With none, they are refused.")
+    ] = ()
+    vpc_ref: Annotated[
+        str, Meta(max_length=253, description="The tenant. It picks the primary node, in place of the first VIP.")
+    ] = ""
+    source_ranges: Annotated[
+        tuple[AddressRange, ...],
+        Meta(max_length=4096, description="The clients that are admitted, as CIDRs. With none, everyone is."),
+    ] = ()
+    session_affinity: Annotated[bool, Meta(description="Sends one client address always to the same backend.")] = False
+    preserve_client_ip: Annotated[
+        bool, Meta(description="Backends see the client's address instead of the gateway node's.")
+    ] = field(default=False, name="preserveClientIP")
+    enable_icmp: Annotated[bool, Meta(description="The VIPs answer ping.")] = field(default=False, name="enableICMP")
+    refused_weight: Annotated[
+        Weight, Meta(description="The share of connections refused at once, relative to the backends' weights.")
+    ] = 0
+
+
+class NetworkRuleStatus(Status, frozen=True):
+    primary_node: Annotated[
+        str | None,
+        Meta(description="The node that traffic should prefer. Unset if the rule is refused or every node drains."),
+    ] = None
+    holds: Annotated[
+        tuple[str, ...],
+        Meta(description='What this rule holds against other rules, each as "address protocol port".'),
+    ] = ()
+
+
+class NetworkRuleIntent(Resource, frozen=True):
+    """A NetworkRule without its status."""
+
+    KIND = Kind(API_VERSION, "NetworkRule", "networkrules")
+
+    spec: Annotated[NetworkRuleSpec, Meta(description="What clients connect to, and where that leads.")]
+
+
+class NetworkRule(NetworkRuleIntent, frozen=True):
+    """Maps one port of some virtual addresses (VIPs) to backends, on every gateway node of this namespace."""
+
+    SHORT_NAMES = ("nr",)
+    COLUMNS = (
+        Column("VIP", ".spec.vipAddresses[0]"),
+        Column("Protocol", ".spec.protocol"),
+        Column("Port", ".spec.port", "integer"),
+        Column("Accepted", '.status.conditions[?(@.type=="Accepted")].status'),
+        Column("Reason", '.status.conditions[?(@.type=="Accepted")].reason'),
+        Column("Primary", ".status.primaryNode"),
+        Column("VIPs", ".spec.vipAddresses", wide=True),
+        Column("Tenant", ".spec.vpcRef", wide=True),
+        Column("Message", '.status.conditions[?(@.type=="Accepted")].message', wide=True),
+    )
+
+    status: Annotated[NetworkRuleStatus, Meta(description="What Tidegate decided.")] = NetworkRuleStatus()
+
+
+CUSTOM_RESOURCES: tuple[type[Resource], ...] = (NetworkGateway, NetworkRule)
