@@ -1,0 +1,1 @@
+"""EVENTS and DECISIONS in, WORK out."""

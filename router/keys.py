@@ -1,0 +1,87 @@
+"""What the router remembers of each worker and each of its keys."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from heapq import nsmallest
+
+from tidegate.router.backlog import Backlog
+from tidegate.schemas.decisions import Outcome, Scope
+from tidegate.schemas.events import Position
+from tidegate.schemas.registry import Registration
+from tidegate.schemas.status import StuckKey, WorkerStatus
+from tidegate.schemas.work import Cause
+
+_SAMPLE = 50
+_SAMPLE_MESSAGE = 300
+# A write conflict is routine. It is only worth reporting when it keeps coming back.
+_ROUTINE_CONFLICTS = 3
+
+
+@dataclass(slots=True, eq=False)
+class Key:
+    queue: "Queue"
+    name: str
+    namespace: str
+
+    # From the last decision.
+    decided_item: str = ""
+    position: Position = field(default_factory=Position)
+    seen: tuple[str, ...] = ()
+    digest: str = ""
+    outcome: Outcome = "done"
+    reason: str = ""
+    message: str = ""
+    failures: int = 0
+    # The scopes that wake it. Empty once it is woken: its next decision brings new ones.
+    scopes: tuple[Scope, ...] = ()
+    due: float | None = None
+
+    # Set while it waits in the backlog.
+    cause: Cause | None = None
+    # Set while an item is outstanding.
+    item: str = ""
+    deadline: float = 0
+    # A wake-up that came meanwhile and that the decision's reads cannot reveal.
+    again: Cause | None = None
+
+    @property
+    def failing(self) -> bool:
+        return self.outcome == "failed" or (self.outcome == "conflict" and self.failures > _ROUTINE_CONFLICTS)
+
+
+@dataclass(eq=False)
+class Queue:
+    """One worker's keys."""
+
+    registration: Registration
+    keys: dict[str, Key] = field(default_factory=dict)
+    backlog: Backlog[Key] = field(default_factory=Backlog)
+    outstanding: set[Key] = field(default_factory=set)
+    pods: int = 0
+    slots: int = 0
+    # The current round of the resync: the keys that are left, when it began, and how many it began with.
+    resyncing: list[str] = field(default_factory=list)
+    resync_start: float = 0
+    resync_total: int = 0
+
+    def status(self) -> WorkerStatus:
+        failing = [key for key in self.keys.values() if key.failing]
+        parked = [key for key in self.keys.values() if key.outcome == "parked"]
+        return WorkerStatus(
+            name=self.registration.name,
+            pods=self.pods,
+            keys=len(self.keys),
+            backlog=len(self.backlog),
+            working=len(self.outstanding),
+            failing=_sample(failing),
+            parked=_sample(parked),
+            failing_by_reason=dict(Counter(key.reason for key in failing)),
+            parked_by_reason=dict(Counter(key.reason for key in parked)),
+        )
+
+
+def _sample(keys: list[Key]) -> list[StuckKey]:
+    return [
+        StuckKey(key.name, key.reason, key.message[:_SAMPLE_MESSAGE], key.failures)
+        for key in nsmallest(_SAMPLE, keys, key=lambda key: key.name)
+    ]

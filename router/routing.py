@@ -1,0 +1,274 @@
+"""Which keys wake, and when they are handed out. No I/O and no clock: the shell passes both in.
+
+An idle key is in the reverse index under each scope that it read. A woken key is not: when its decision comes, the
+reads are compared with the view, so whatever changed meanwhile wakes it again, once.
+
+Until it is activated, a router only follows. That is both how it rebuilds and how a standby stays warm.
+"""
+
+import heapq
+import sys
+from collections.abc import Iterable
+from itertools import count
+
+from tidegate.router.backlog import Lane
+from tidegate.router.keys import Key, Queue
+from tidegate.schemas.decisions import BY_INDEX, BY_STATE, Decision, Read, Scope
+from tidegate.schemas.kinds import object_key, split_key
+from tidegate.schemas.names import owner_index
+from tidegate.schemas.registry import Registration
+from tidegate.schemas.work import Cause, Item
+from tidegate.view.view import Change, View, stamp
+
+# An event that wakes more keys than this is bulk work.
+_LARGEST_FRESH_FAN_OUT = 16
+# An item can wait behind one reconcile, wait for its view, and then run.
+_TIMEOUTS_PER_DEADLINE = 3
+
+_LANES = {"start": Lane.BULK, "lost-log": Lane.BULK, "retry": Lane.BULK, "requeue": Lane.BULK}
+_LANES |= {"upgrade": Lane.BACKGROUND, "resync": Lane.BACKGROUND}
+
+
+class Routing:
+    def __init__(self, view: View, name: str, resync: float) -> None:
+        self.view = view
+        self.queues: dict[str, Queue] = {}
+        self.active = False
+        self._resync = resync
+        self._item_ids = (f"{name}-{number}" for number in count(1))
+        # For each scope, its readers, and whether status matters to each.
+        self._readers: dict[Scope, dict[Key, bool]] = {}
+        self._timers: list[tuple[float, int, Key]] = []
+        self._timer_order = count()
+        self._by_kind: dict[str, list[Queue]] = {}
+        self._by_owner_index: dict[str, Queue] = {}
+
+    def register(self, registration: Registration) -> None:
+        """Adds a worker or switches its version. Either way all its keys wake."""
+        queue = self.queues.get(registration.name)
+        if queue and queue.registration == registration:
+            return
+        if queue and queue.registration.kind != registration.kind:
+            self.retire(registration.name)
+            queue = None
+        cause = Cause("upgrade" if queue else "start")
+        queue = self.queues.setdefault(registration.name, queue or Queue(registration))
+        queue.registration = registration
+        self._map_queues()
+        owners = BY_INDEX + owner_index(registration.name)
+        names = [*queue.keys, *self.view.stores[registration.kind].entries]
+        names += [value for kind in registration.owns for by, value in self.view.stores[kind].groups if by == owners]
+        for name in names:
+            self._wake(self._key(queue, name), cause)
+
+    def retire(self, worker: str) -> None:
+        for key in self.queues.pop(worker).keys.values():
+            self._unsubscribe(key)
+            key.due = None
+        self._map_queues()
+
+    def _map_queues(self) -> None:
+        self._by_kind = {}
+        for queue in self.queues.values():
+            self._by_kind.setdefault(queue.registration.kind, []).append(queue)
+        self._by_owner_index = {BY_INDEX + owner_index(name): queue for name, queue in self.queues.items()}
+
+    def activate(self, outstanding: Iterable[Item], now: float) -> None:
+        """Takes over, along with the items that an earlier router left in WORK."""
+        self.active = True
+        for item in outstanding:
+            if queue := self.queues.get(item.worker):
+                key = self._key(queue, object_key(item.namespace, item.name))
+                if key.decided_item != item.id:
+                    self._hand_out(key, item.id, now)
+
+    def changed(self, change: Change) -> None:
+        if not change.kind:
+            self._wake_lost()
+            return
+        cause = Cause("event", change.kind, change.key, self.view.sequence)
+        own = set()
+        if change.key:
+            for queue in self._by_kind.get(change.kind, ()):
+                key = self._key(queue, change.key)
+                own.add(key)
+                if not key.item and (change.new is None or change.new.resource_version not in key.seen):
+                    self._wake(key, cause)
+        status_only = change.status_only
+        for by, value in change.touched:
+            if (owner := self._by_owner_index.get(by)) and change.kind in owner.registration.owns and value:
+                key = self._key(owner, value)
+                if not key.item:
+                    self._wake(key, cause)
+            if readers := self._readers.get((change.kind, by, value)):
+                woken = [key for key, status in readers.items() if (status or not status_only) and key not in own]
+                lane = Lane.FRESH if len(woken) <= _LARGEST_FRESH_FAN_OUT else Lane.BULK
+                for key in woken:
+                    self._wake(key, cause, lane)
+
+    def _wake_lost(self) -> None:
+        for queue in self.queues.values():
+            for key in queue.keys.values():
+                if not key.item and key.cause is None and not self.view.contains(key.position):
+                    self._wake(key, Cause("lost-log"))
+
+    def decided(self, decision: Decision, now: float) -> None:
+        """Takes a decision made at `now`. The view has reached its position, or has nothing pending."""
+        queue = self.queues.get(decision.worker)
+        if queue is None:
+            return
+        key = self._key(queue, object_key(decision.namespace, decision.name))
+        if self.active and decision.item != key.item:
+            # Two pods have had this key at once, and the other one's writes may be the last.
+            self._wake(key, Cause("overlap"))
+            return
+        queue.outstanding.discard(key)
+        queue.backlog.discard(key)
+        self._unsubscribe(key)
+        again, key.again, key.cause, key.item, key.due = key.again, None, None, "", None
+        key.decided_item, key.position, key.seen = decision.item, decision.position, decision.seen
+        key.digest, key.outcome = decision.digest, decision.outcome
+        key.reason, key.message = sys.intern(decision.reason), sys.intern(decision.message)
+        key.failures = decision.attempt if decision.outcome in ("failed", "conflict") else 0
+
+        if cause := self._outdated(key, decision) or (again if self.active else None):
+            self._wake(key, cause)
+        elif decision.outcome == "gone":
+            del queue.keys[key.name]
+        else:
+            self._subscribe(key, decision.reads)
+            if decision.due is not None:
+                key.due = now + decision.due
+                heapq.heappush(self._timers, (key.due, next(self._timer_order), key))
+
+    def _outdated(self, key: Key, decision: Decision) -> Cause | None:
+        registration = key.queue.registration
+        entry = self.view.entry(registration.kind, key.name)
+        if (entry.resource_version if entry else "") not in decision.seen:
+            return Cause("event", registration.kind, key.name, entry.sequence if entry else 0)
+        if decision.version != registration.version:
+            return Cause("upgrade")
+        if not self.view.contains(decision.position):
+            return Cause("lost-log")
+        for read in decision.reads:
+            if read.by == BY_STATE:
+                if (since := self.view.state(read.kind).since) != read.newest:
+                    return Cause("event", read.kind, "", since)
+                continue
+            members = self.view.members(read.scope)
+            own = key.name if read.kind == registration.kind else None
+            if stamp(members, read.status, own) != (read.count, read.newest):
+                newer = (entry for entry in members if entry.sequence > decision.position.sequence)
+                if culprit := next(newer, None):
+                    return Cause("event", read.kind, culprit.key, culprit.sequence)
+                return Cause("event", read.kind)
+        return None
+
+    def tick(self, now: float) -> None:
+        """Fires the timers that are due."""
+        while self._timers and self._timers[0][0] <= now:
+            due, _, key = heapq.heappop(self._timers)
+            if key.due == due:
+                self._wake(key, Cause("retry" if key.failures else "requeue"))
+        if len(self._timers) > 1024 + 2 * sum(len(queue.keys) for queue in self.queues.values()):
+            self._timers = sorted(timer for timer in self._timers if timer[2].due == timer[0])
+        if not self.active:
+            return
+        for queue in self.queues.values():
+            for key in [key for key in queue.outstanding if key.deadline <= now]:
+                # With no pod alive the item is only waiting in WORK, and a second one would pile on top of it.
+                if queue.slots:
+                    queue.outstanding.remove(key)
+                    key.item = ""
+                    self._wake(key, Cause("overdue"))
+                else:
+                    key.deadline = now + queue.registration.timeout
+            if self._resync:
+                self._advance_resync(queue, now)
+
+    @property
+    def next_timer(self) -> float | None:
+        return self._timers[0][0] if self._timers else None
+
+    def _advance_resync(self, queue: Queue, now: float) -> None:
+        left = queue.resync_total * (1 - (now - queue.resync_start) / self._resync)
+        while queue.resyncing and len(queue.resyncing) >= left + 1:
+            key = queue.keys.get(queue.resyncing.pop())
+            if key and not key.item and not key.failures:
+                self._wake(key, Cause("resync"))
+        if not queue.resyncing and (not queue.resync_total or left <= 0):
+            queue.resyncing = list(reversed(queue.keys))
+            queue.resync_start, queue.resync_total = now, len(queue.keys)
+
+    def issue(self, now: float) -> list[Item]:
+        """Fills each worker's window in WORK from its backlog."""
+        items = []
+        for queue in self.queues.values():
+            while queue.backlog and (key := self._next(queue)):
+                assert key.cause is not None
+                item = Item(
+                    id=next(self._item_ids),
+                    worker=queue.registration.name,
+                    version=queue.registration.version,
+                    namespace=key.namespace,
+                    name=split_key(key.name)[1],
+                    cause=key.cause,
+                    position=self.view.position,
+                    attempt=key.failures + 1,
+                    previous=key.digest,
+                )
+                self._hand_out(key, item.id, now)
+                items.append(item)
+        return items
+
+    @staticmethod
+    def _next(queue: Queue) -> Key | None:
+        if len(queue.outstanding) < queue.slots:
+            return queue.backlog.pop()
+        # A few places beyond the window are kept for namespaces that have no share of it.
+        if len(queue.outstanding) < queue.slots + queue.slots // 4:
+            return queue.backlog.pop_newcomer({key.namespace for key in queue.outstanding})
+        return None
+
+    def _hand_out(self, key: Key, item: str, now: float) -> None:
+        self._unsubscribe(key)
+        key.queue.backlog.discard(key)
+        key.queue.outstanding.add(key)
+        key.cause, key.due, key.item = None, None, item
+        key.deadline = now + key.queue.registration.timeout * _TIMEOUTS_PER_DEADLINE
+
+    @staticmethod
+    def _key(queue: Queue, name: str) -> Key:
+        key = queue.keys.get(name)
+        if key is None:
+            key = queue.keys[name] = Key(queue, name, sys.intern(split_key(name)[0]))
+        return key
+
+    def _wake(self, key: Key, cause: Cause, lane: Lane | None = None) -> None:
+        if key.item:
+            key.again = cause
+            return
+        lane = _LANES.get(cause.trigger, Lane.FRESH) if lane is None else lane
+        # A key in the background keeps listening, so that a real change still moves it forward.
+        if lane != Lane.BACKGROUND:
+            self._unsubscribe(key)
+        if key.queue.backlog.add(key, key.namespace, lane):
+            key.cause = cause
+
+    def _subscribe(self, key: Key, reads: Iterable[Read]) -> None:
+        scopes = []
+        for read in reads:
+            scope = (sys.intern(read.kind), sys.intern(read.by), sys.intern(read.value))
+            readers = self._readers.setdefault(scope, {})
+            if key not in readers:
+                scopes.append(scope)
+            readers[key] = read.status or readers.get(key, False)
+        key.scopes = tuple(scopes)
+
+    def _unsubscribe(self, key: Key) -> None:
+        for scope in key.scopes:
+            readers = self._readers[scope]
+            del readers[key]
+            if not readers:
+                del self._readers[scope]
+        key.scopes = ()

@@ -1,0 +1,51 @@
+"""Labels, annotations, conditions and reasons, each spelled once."""
+
+GROUP = "tidegate.dev"
+
+
+def owner_key(worker: str) -> str:
+    """On a child: as a label, its owner's UID; as an annotation, its owner's `namespace/name`."""
+    return f"owner.{GROUP}/{worker}"
+
+
+def owner_index(worker: str) -> str:
+    return f"metadata.annotations['{owner_key(worker)}']"
+
+
+def applied_key(worker: str) -> str:
+    """An annotation with the digest of what the worker last applied, which shows when it drops a field."""
+    return f"applied.{GROUP}/{worker}"
+
+
+def field_manager(worker: str) -> str:
+    return f"tidegate-{worker}"
+
+
+def finalizer(worker: str) -> str:
+    return f"{GROUP}/{worker}"
+
+
+def failure_condition(worker: str) -> str:
+    """Present, and false, while the worker fails on an object."""
+    return f"{worker}.{GROUP}/Reconciled"
+
+
+ACCEPTED = "Accepted"
+PROGRAMMED = "Programmed"
+READY = "Ready"
+
+# While one of these is false, `tidegate status` lists the key as parked.
+PARKING_CONDITIONS = frozenset({ACCEPTED, PROGRAMMED, READY, "ResolvedRefs", "Available"})
+
+KIND_NOT_SYNCED = "KindNotSynced"
+UNREADABLE = "Unreadable"
+RECONCILE_ERROR = "ReconcileError"
+WRITE_FAILED = "WriteFailed"
+WRITE_CONFLICT = "WriteConflict"
+TIMED_OUT = "TimedOut"
+WORKER_DIED = "WorkerDied"
+
+NO_GATEWAY_NODES = "NoGatewayNodes"
+CONFLICT = "Conflict"
+INVALID_ADDRESS = "InvalidAddress"
+GATEWAY_NODES_REGISTERED = "GatewayNodesRegistered"

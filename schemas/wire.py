@@ -1,0 +1,46 @@
+"""The versioned JSON that every message and stored record is written in."""
+
+import hashlib
+from typing import Generic, TypeVar
+
+import msgspec
+
+FORMAT = 1
+
+encode = msgspec.json.Encoder().encode
+
+
+class Part(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
+    """Base of what a record is made of."""
+
+
+class Record(msgspec.Struct, frozen=True, kw_only=True, rename="camel", gc=False):
+    """Base of a message. Readers ignore fields that they do not know, so adding one keeps the format."""
+
+    format: int = FORMAT
+
+
+class FormatError(ValueError):
+    """A record that this version of Tidegate cannot read."""
+
+
+R = TypeVar("R", bound=Record)
+
+
+class Decoder(Generic[R]):
+    def __init__(self, record: type[R]) -> None:
+        self._decode = msgspec.json.Decoder(record).decode
+
+    def __call__(self, data: bytes) -> R:
+        try:
+            record = self._decode(data)
+        except msgspec.DecodeError as error:
+            raise FormatError(f"not a format {FORMAT} record: {error}") from None
+        if record.format > FORMAT:
+            raise FormatError(f"a record has format {record.format}, but this Tidegate reads {FORMAT}: upgrade it")
+        return record
+
+
+def digest(*values: object) -> str:
+    """A short fingerprint that is the same in every process."""
+    return hashlib.blake2b(msgspec.json.encode(values, order="deterministic"), digest_size=8).hexdigest()

@@ -1,0 +1,1 @@
+"""The cluster as the log tells it. Nothing here does I/O."""
