@@ -4,9 +4,9 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TextIO
 
 from tidegate.sandbox.errors import WaitTimeout
 from tidegate.sandbox.process import Process
@@ -88,18 +88,30 @@ class Roles:
 
     def wait_until_healthy(self, timeout: float = 60) -> dict[str, Any]:
         """Wait until status is healthy and shows a worker, and return the report."""
-        deadline = time.monotonic() + timeout
-        while True:
-            report = self.status()
-            self.check()
-            if report["healthy"] and report["workers"]:
-                return report
-            if time.monotonic() > deadline:
-                problems = "; ".join(report["problems"]) or "no worker has registered"
-                raise WaitTimeout(f"Tidegate is not healthy after {timeout:g} s: {problems}")
-            time.sleep(0.1)
+        return self._wait_until("healthy", lambda worker: True, timeout)
+
+    def wait_until_idle(self, timeout: float = 60) -> dict[str, Any]:
+        """Wait until, besides, no key is queued or being reconciled. A change may still be on its way to the router."""
+        return self._wait_until("idle", lambda worker: not worker["backlog"] and not worker["working"], timeout)
 
     def check(self) -> None:
         """Raise if a role has ended without being told to."""
         for process in self.processes:
             process.check()
+
+    def print_logs(self, file: TextIO, lines: int = 15) -> None:
+        """The end of each role's log, for a failure: the logs themselves go with the sandbox."""
+        for process in self.processes:
+            print(f"--- log of {process.name}", *process.log().splitlines()[-lines:], sep="\n", file=file)
+
+    def _wait_until(self, state: str, holds: Callable[[dict[str, Any]], bool], timeout: float) -> dict[str, Any]:
+        deadline = time.monotonic() + timeout
+        while True:
+            report = self.status()
+            self.check()
+            if report["healthy"] and report["workers"] and all(map(holds, report["workers"])):
+                return report
+            if time.monotonic() > deadline:
+                problems = "; ".join(report["problems"]) or f"its workers are {report['workers']}"
+                raise WaitTimeout(f"Tidegate is not {state} after {timeout:g} s: {problems}")
+            time.sleep(0.1)

@@ -1,0 +1,21 @@
+"""`tidegate demo`: a narrated run that checks itself."""
+
+import sys
+
+import click
+
+
+@click.command()
+def demo() -> None:
+    """Show Tidegate at work in a local sandbox, with measured times.
+
+    Every step is checked, and the exit status is not zero if one fails. Your own cluster is never used.
+    """
+    from tidegate.sandbox.signals import Interrupted, interruptible
+    from tidegate.sandbox.story.telling import tell
+
+    try:
+        with interruptible():
+            tell()
+    except Interrupted as interruption:
+        sys.exit(interruption.exit_status)

@@ -1,0 +1,55 @@
+"""Prints the story, and times and checks its steps."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from tidegate.errors import TidegateError
+from tidegate.sandbox.cluster import Cluster
+
+
+class StepFailed(TidegateError):
+    """The demo did not see what it was about to claim."""
+
+
+def expect(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise StepFailed(otherwise)
+
+
+class Narrator:
+    def __init__(self) -> None:
+        self._console = Console(highlight=False, markup=False)
+        self.steps_passed = 0
+
+    def heading(self, title: str) -> None:
+        self._console.print(f"\n{title}", style="bold cyan")
+
+    def say(self, text: str) -> None:
+        self._console.print(Padding(text, (1, 0, 0, 2), expand=False))
+
+    @contextmanager
+    def step(self, claim: str, *, timed: bool = True) -> Iterator[None]:
+        """Print `claim` as true if the block ends without an error, with how long the block took."""
+        started = time.perf_counter()
+        try:
+            yield
+        except (TidegateError, OSError) as error:
+            self._console.print(Text.assemble(("  FAILED ", "bold red"), claim))
+            raise StepFailed(f'the step "{claim}" failed: {error}') from error
+        seconds = time.perf_counter() - started
+        duration = f" in {seconds * 1000:.0f} ms" if seconds < 1 else f" in {seconds:.1f} s"
+        self._console.print(Text.assemble(("  ok ", "bold green"), claim, (duration if timed else "", "bold")))
+        self.steps_passed += 1
+
+    def kubectl(self, cluster: Cluster, *arguments: str) -> None:
+        """Show a kubectl command and its real output."""
+        result = cluster.kubectl(*arguments)
+        expect(result.returncode == 0, f"kubectl failed: {result.stderr.strip()}")
+        self._console.print(f"\n    $ kubectl {' '.join(arguments)}", style="dim")
+        for line in result.stdout.splitlines():
+            self._console.print(f"    {line.rstrip()}", soft_wrap=True)
