@@ -1,0 +1,44 @@
+"""Decides when every rule has reached a state, at a small constant cost for each change."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+
+from tidegate.sandbox.client import Client, Object
+from tidegate.sandbox.errors import SandboxError, WaitTimeout
+
+
+class Observer:
+    """Lists when created, so create it before starting the clock."""
+
+    def __init__(self, api: Client, namespace: str, holds: Callable[[Object], bool]) -> None:
+        self._api = api
+        self._holds = holds
+        self._path = api.path("NetworkRule", None, namespace)
+        listing = api.request("GET", self._path)
+        self._version = listing["metadata"]["resourceVersion"]
+        self.pending = {rule["metadata"]["name"] for rule in listing["items"] if not holds(rule)}
+
+    def wait(self, check: Callable[[], None], timeout: float = 600) -> None:
+        """`check` is called every few seconds, to give up early by raising."""
+        deadline = time.monotonic() + timeout
+        while self.pending:
+            check()
+            if time.monotonic() > deadline:
+                raise WaitTimeout(f"{len(self.pending)} rules are still pending after {timeout:g} s")
+            self._watch()
+
+    def _watch(self) -> None:
+        path = f"{self._path}?watch=true&resourceVersion={self._version}&timeoutSeconds=10"
+        with closing(self._api.stream(path, timeout=60)) as events:
+            for event in events:
+                rule = event["object"]
+                if event["type"] == "ERROR":
+                    raise SandboxError(f"the observer lost its watch: {rule['message']}")
+                self._version = rule["metadata"]["resourceVersion"]
+                if self._holds(rule):
+                    self.pending.discard(rule["metadata"]["name"])
+                else:
+                    self.pending.add(rule["metadata"]["name"])
+                if not self.pending:
+                    return
