@@ -4,7 +4,6 @@ Kubernetes wants a *structural* schema: no references, and one type at every nod
 so this walks msgspec's type information instead.
 """
 
-import enum
 import inspect
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -198,28 +197,17 @@ def _default(field: types.Field) -> object:
     value = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
     if value is msgspec.NODEFAULT or value is msgspec.UNSET:
         return None
-    default = _as_json(value)
+    # In full, because the API server checks a default against CEL rules without defaulting the fields inside it.
+    default = _without_nulls(msgspec.to_builtins(value, order="deterministic"))
     return None if default in ("", [], {}) and not isinstance(value, msgspec.Struct) else default
 
 
-def _as_json(value: object) -> object:
-    """Like `msgspec.to_builtins`, but leaves out the fields that the API server will default by itself."""
-    match value:
-        case msgspec.Struct():
-            return {
-                field.encode_name: _as_json(member)
-                for field in msgspec.structs.fields(value)
-                if (member := getattr(value, field.name)) is not None and member != field.default
-            }
-        case enum.Enum():
-            return value.value
-        case tuple() | list():
-            return [_as_json(member) for member in value]
-        case set() | frozenset():
-            return sorted(msgspec.to_builtins(value))
-        case dict():
-            return {key: _as_json(member) for key, member in value.items()}
-    return msgspec.to_builtins(value)
+def _without_nulls(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _without_nulls(member) for key, member in value.items() if member is not None}
+    if isinstance(value, tuple | list):
+        return [_without_nulls(member) for member in value]
+    return value
 
 
 def _bare(info: types.Type) -> types.Type:
