@@ -1,0 +1,30 @@
+"""Tests that disturb no process. Those of one file share a running installation with the built-in workers."""
+
+from contextlib import closing
+
+import pytest
+
+from tidegate.sandbox.broker import NatsServer
+from tidegate.sandbox.roles import Roles
+from tidegate.sandbox.scratch import scratch_directory
+
+
+@pytest.fixture(scope="module")
+def nats():
+    with scratch_directory() as directory, closing(NatsServer(directory)) as server:
+        server.start()
+        yield server
+
+
+@pytest.fixture(scope="module")
+def installation(shared_cluster, nats, tmp_path_factory):
+    with Roles(tmp_path_factory.mktemp("roles"), shared_cluster.tidegate_kubeconfig, nats.url) as roles:
+        roles.configure(resync=0)
+        roles.start_pipeline()
+        yield roles
+
+
+@pytest.fixture(autouse=True)
+def tidegate(installation):
+    yield installation
+    installation.check()
