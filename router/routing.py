@@ -178,17 +178,17 @@ class Routing:
             for key in [key for key in queue.outstanding if key.deadline <= now]:
                 # With no pod alive the item is only waiting in WORK, and a second one would pile on top of it.
                 if queue.slots:
-                    queue.outstanding.remove(key)
-                    key.item = ""
-                    self._wake(key, Cause("overdue"))
+                    self.give_up(key)
                 else:
                     key.deadline = now + queue.registration.timeout
             if self._resync:
                 self._advance_resync(queue, now)
 
-    @property
-    def next_timer(self) -> float | None:
-        return self._timers[0][0] if self._timers else None
+    def give_up(self, key: Key) -> None:
+        """Stops waiting for the key's outstanding item, and issues a new one."""
+        key.queue.outstanding.remove(key)
+        key.item = ""
+        self._wake(key, Cause("overdue"))
 
     def _advance_resync(self, queue: Queue, now: float) -> None:
         left = queue.resync_total * (1 - (now - queue.resync_start) / self._resync)

@@ -42,6 +42,7 @@ class Event(Record, frozen=True, kw_only=True):
 class KindState(Record, frozen=True, kw_only=True):
     """Whether the log holds all objects of a kind, and if not, why."""
 
+    epoch: str = ""
     kind: str
     state: SyncState
     message: str = ""
@@ -65,4 +66,5 @@ class Epoch(Record, frozen=True, kw_only=True):
 class Horizon(Record, frozen=True, kw_only=True):
     """Up to this sequence, only each live object's last version is kept."""
 
+    epoch: str
     sequence: int

@@ -11,7 +11,7 @@ class Settings:
     replicas: int = 1
     window: float = 24 * 3600
     grace: float = 300
-    max_log_bytes: int = 1 << 30
+    max_log_bytes: float = 1 << 30
     all_kinds: bool = False
     watch_timeout: float = 30
     relist: float = 3600

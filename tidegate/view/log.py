@@ -5,13 +5,19 @@ from abc import ABC, abstractmethod
 from tidegate.schemas.events import Epoch, Event, KindState, Position
 
 
+def _lineage(epoch: Epoch) -> set[str]:
+    return {epoch.id, *(end.epoch for end in epoch.ancestors)}
+
+
 class Log(ABC):
     def __init__(self) -> None:
         self.sequence = 0
         self.horizon = 0
         self.epoch = Epoch(id="")
         self.states: dict[str, KindState] = {}
-        self._outlived: frozenset[str] = frozenset()
+        # Epochs whose lists vouch for this log, and those that a reader has seen further into than this log goes.
+        self._trusted: set[str] = set()
+        self._outlived: set[str] = set()
 
     @property
     def position(self) -> Position:
@@ -31,13 +37,14 @@ class Log(ABC):
         """
         self._outlived = earlier._outlived
         if earlier.sequence and not self.contains(earlier.position):
-            self._outlived = frozenset({earlier.epoch.id, *(end.epoch for end in earlier.epoch.ancestors)})
+            self._outlived = _lineage(earlier.epoch)
+        self._trusted -= self._outlived
 
     def state(self, kind: str) -> KindState:
         state = self.states.get(kind)
         if state is None:
             return KindState(kind=kind, state="unwatched", message="the watcher has not listed it yet")
-        if state.listed in self._outlived and state.state in ("synced", "missing"):
+        if state.state in ("synced", "missing") and state.listed not in self._trusted:
             message = "NATS lost recent events, and the watcher has not listed it since"
             return KindState(kind=kind, state="unavailable", message=message, since=state.since)
         return state
@@ -47,6 +54,7 @@ class Log(ABC):
 
     def apply_epoch(self, epoch: Epoch) -> None:
         self.epoch = epoch
+        self._trusted = _lineage(epoch) - self._outlived
 
     def apply_state(self, state: KindState) -> None:
         self.states[state.kind] = state

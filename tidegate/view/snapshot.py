@@ -32,9 +32,9 @@ class Snapshot:
         if change.key:
             self._overlay.setdefault(change.kind, {}).setdefault(change.key, change.old)
 
-    def substitute(self, kind: str, entry: Entry) -> None:
+    def substitute(self, kind: str, entry: Entry, before: Entry) -> None:
         """Shows a version of an object that the log does not hold yet."""
-        self.view.stores[kind].classify(entry, self.entry(kind, entry.key))
+        self.view.stores[kind].classify(entry, before)
         self._overlay.setdefault(kind, {})[entry.key] = entry
 
     def state(self, kind: str) -> KindState:

@@ -1,0 +1,127 @@
+"""Reads a stream in order, in batches of bounded size, with one standing pull request."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+import msgspec
+import nats.errors
+from nats.aio.msg import Msg
+
+from tidegate.broker.connection import Broker, Interrupted, Message
+from tidegate.broker.streams import SECOND
+from tidegate.schemas.wire import encode
+from tidegate.tasks import nap
+
+_BATCH = 512
+_BATCH_BYTES = 4 << 20
+# The server's notice that a pull has expired doubles as its heartbeat.
+_PULL_SECONDS = 1
+_SILENT_PULLS = 3
+
+
+class Reader:
+    def __init__(self, broker: Broker, stream: str) -> None:
+        self._broker = broker
+        self._stream = stream
+        self._consumer = ""
+        self._inbox = broker.client.new_inbox()
+        self._pulls = 0
+        self._credit = 0
+        self._delivered = 0
+        self._expired = False
+        self._batch: list[Message] = []
+        self._failure: Interrupted | None = None
+        self._news = asyncio.Event()
+        self.sequence = 0
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, broker: Broker, stream: str, start: int | None = None) -> AsyncIterator["Reader"]:
+        """From a sequence on, or else from the last message of each subject on."""
+        reader = cls(broker, stream)
+        config: dict[str, object] = {
+            "ack_policy": "none",
+            "inactive_threshold": 10 * SECOND,
+            "mem_storage": True,
+            "num_replicas": 1,
+        }
+        if start is None:
+            config |= {"deliver_policy": "last_per_subject", "filter_subject": ">"}
+        else:
+            config |= {"deliver_policy": "by_start_sequence", "opt_start_seq": start}
+            reader.sequence = start - 1
+        reply = await broker.api(f"CONSUMER.CREATE.{stream}", {"stream_name": stream, "config": config})
+        reader._consumer = msgspec.json.decode(reply["name"], type=str)
+        subscription = await broker.client.subscribe(f"{reader._inbox}.*", cb=reader._on_message)
+        try:
+            yield reader
+        finally:
+            with suppress(nats.errors.Error):
+                await subscription.unsubscribe()
+                await broker.client.publish(f"$JS.API.CONSUMER.DELETE.{stream}.{reader._consumer}")
+
+    async def _on_message(self, message: Msg) -> None:
+        self._news.set()
+        if message.reply:
+            _, sequence, delivered, timestamp, _ = message.reply.rsplit(".", 4)
+            self._delivered += 1
+            if int(delivered) != self._delivered:
+                self._failure = Interrupted(f"a message from {self._stream} went missing")
+            self._credit -= 1
+            self._batch.append(Message(message.subject, message.data, int(sequence), int(timestamp)))
+        elif message.subject == f"{self._inbox}.{self._pulls}":
+            self._credit = 0
+            status = message.headers or {}
+            description = status.get("Description", "")
+            if status.get("Status") == "408":
+                self._expired = True
+            elif "MaxBytes" not in description and "Batch Completed" not in description:
+                self._failure = Interrupted(f"reading {self._stream} stopped: {description or 'its consumer is gone'}")
+
+    async def _pull(self) -> None:
+        self._pulls += 1
+        self._credit = _BATCH
+        size = max(_BATCH_BYTES, 2 * self._broker.client.max_payload)
+        request = encode({"batch": _BATCH, "max_bytes": size, "expires": _PULL_SECONDS * SECOND})
+        subject = f"$JS.API.CONSUMER.MSG.NEXT.{self._stream}.{self._consumer}"
+        await self._broker.client.publish(subject, request, f"{self._inbox}.{self._pulls}")
+
+    async def next(self) -> list[Message]:
+        """The messages that have arrived, or none after a quiet second."""
+        silent = 0
+        while True:
+            if self._failure:
+                raise self._failure
+            if self._credit <= 0:
+                await self._pull()
+            if self._batch or self._expired:
+                batch, self._batch, self._expired = self._batch, [], False
+                self.sequence = batch[-1].sequence if batch else self.sequence
+                return batch
+            self._news.clear()
+            await nap(self._news, 2 * _PULL_SECONDS)
+            if not (self._batch or self._expired or self._credit <= 0):
+                self._credit, silent = 0, silent + 1
+                if silent == _SILENT_PULLS:
+                    raise Interrupted(f"NATS stopped delivering {self._stream}")
+
+    async def until(self, end: int) -> AsyncIterator[list[Message]]:
+        """Batches until the one that reaches `end`, or until nothing is pending."""
+        while self.sequence < end:
+            if batch := await self.next():
+                yield batch
+            elif await self._drained():
+                self.sequence = end
+
+    async def catch_up(self) -> AsyncIterator[list[Message]]:
+        state = await self._broker.state(self._stream)
+        if state.messages:
+            async for batch in self.until(state.last_seq):
+                yield batch
+        self.sequence = max(self.sequence, state.last_seq)
+
+    async def _drained(self) -> bool:
+        reply = await self._broker.api(f"CONSUMER.INFO.{self._stream}.{self._consumer}")
+        delivered = msgspec.json.decode(reply["delivered"])["consumer_seq"]
+        return not msgspec.json.decode(reply["num_pending"]) and delivered == self._delivered and not self._batch

@@ -1,0 +1,162 @@
+"""The life of a role: connect, serve, and after any interruption start again from what NATS holds."""
+
+import asyncio
+import os
+import secrets
+import socket
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any, ClassVar
+
+import nats.errors
+from structlog.contextvars import bind_contextvars
+
+from tidegate.broker.bucket import Bucket
+from tidegate.broker.connection import Broker, Interrupted, server_urls
+from tidegate.broker.lease import Leadership
+from tidegate.broker.streams import PRESENCE_SECONDS, ensure_leases, ensure_streams
+from tidegate.errors import ConfigurationError
+from tidegate.logs import log
+from tidegate.schemas.registry import MEMBER_KEYS, Member, Offer, Registration, Role
+from tidegate.schemas.subjects import token
+from tidegate.schemas.wire import Decoder, FormatError
+from tidegate.settings import Settings
+from tidegate.tasks import first_to_end, nap
+
+_HEARTBEAT_SECONDS = 1.0
+_SHORTEST_PAUSE = 0.02
+_LONGEST_PAUSE = 1.0
+# A session that lasts this long has got over whatever ended the last one.
+_STEADY_SECONDS = 2.0
+
+decode_member = Decoder(Member)
+decode_registration = Decoder(Registration)
+
+
+class Restart(Exception):
+    """Starts the role again at once. Nothing is wrong."""
+
+
+class Session:
+    """What a role has for as long as one connection lasts."""
+
+    def __init__(self, broker: Broker) -> None:
+        self.broker = broker
+        self.leases = Bucket(broker, broker.subjects.leases_bucket, PRESENCE_SECONDS)
+        self.registry = Bucket(broker, broker.subjects.registry_bucket)
+        # When the last answered heartbeat was sent. Whatever arrives now left the server after that.
+        self.in_touch = 0.0
+        self.announce = asyncio.Event()
+
+    def members(self) -> list[Member]:
+        return [decode_member(data) for data in self.leases.values(MEMBER_KEYS)]
+
+    def registrations(self) -> list[Registration]:
+        return [decode_registration(data) for data in self.registry.values()]
+
+
+class Service(ABC):
+    role: ClassVar[Role]
+
+    def __init__(self, settings: Settings) -> None:
+        server_urls(settings.nats_url)
+        self.settings = settings
+        self.instance = f"{socket.gethostname()}-{secrets.token_hex(3)}"
+        self.active = False
+        self.problem = ""
+
+    @abstractmethod
+    async def serve(self, session: Session) -> None:
+        """Does the role's work until it is cancelled or raises."""
+
+    def offers(self) -> tuple[Offer, ...]:
+        return ()
+
+    def set_active(self, session: Session, active: bool) -> None:
+        self.active = active
+        session.announce.set()
+
+    async def run(self) -> None:
+        bind_contextvars(role=self.role)
+        log.info("starting", instance=self.instance)
+        pause = _SHORTEST_PAUSE
+        while True:
+            started = time.monotonic()
+            try:
+                async with Broker.connect(self.settings) as broker:
+                    await first_to_end(broker.until_closed(), self._session(Session(broker)))
+            except Restart:
+                continue
+            except ConfigurationError:
+                raise
+            except (Interrupted, FormatError) as error:
+                self._report(str(error))
+            except Exception as error:
+                self._report(f"internal error: {error!r}", exc_info=True)
+            finally:
+                self.active = False
+            pause = _SHORTEST_PAUSE if time.monotonic() - started > _STEADY_SECONDS else min(pause * 2, _LONGEST_PAUSE)
+            await asyncio.sleep(pause)
+
+    def _report(self, problem: str, exc_info: bool = False) -> None:
+        if problem != self.problem:
+            log.warning("interrupted; retrying", cause=problem, exc_info=exc_info)
+        self.problem = problem
+
+    async def _session(self, session: Session) -> None:
+        await ensure_leases(session.broker)
+        await self._beat(session)
+        try:
+            await ensure_streams(session.broker)
+            async with session.leases.open(), session.registry.open():
+                following = (session.leases.follow(), session.registry.follow())
+                await first_to_end(*following, self._heartbeat(session), self.serve(session))
+        except asyncio.CancelledError:
+            if session.broker.client.is_connected:
+                await _farewell(session.leases.delete(self._member_key))
+            raise
+
+    @property
+    def _member_key(self) -> str:
+        return f"{MEMBER_KEYS}{self.role}.{token(self.instance)}"
+
+    async def _heartbeat(self, session: Session) -> None:
+        started = time.monotonic()
+        while True:
+            await nap(session.announce, _HEARTBEAT_SECONDS)
+            if self.problem and time.monotonic() - started > _STEADY_SECONDS:
+                log.info("recovered")
+                self.problem = ""
+            await self._beat(session)
+
+    async def _beat(self, session: Session) -> None:
+        sent = time.monotonic()
+        member = Member(
+            role=self.role,
+            instance=self.instance,
+            pid=os.getpid(),
+            active=self.active,
+            problem=self.problem,
+            offers=self.offers(),
+        )
+        await session.leases.put(self._member_key, member)
+        session.in_touch = sent
+
+    async def lead(self, session: Session, leadership: Leadership, work: Coroutine[Any, Any, None]) -> None:
+        """Does the work while it holds the lease, which it gives up if it is told to stop."""
+        log.info("active")
+        self.set_active(session, True)
+        try:
+            await first_to_end(leadership.hold(), work)
+        except asyncio.CancelledError:
+            if session.broker.client.is_connected:
+                await _farewell(leadership.release())
+            raise
+
+
+async def _farewell(last_write: Coroutine[Any, Any, None]) -> None:
+    """If this fails, what it would have removed lapses by itself."""
+    with suppress(Interrupted, TimeoutError, nats.errors.Error):
+        await asyncio.wait_for(last_write, 0.5)

@@ -1,0 +1,45 @@
+"""The commands that print manifests."""
+
+from typing import Any
+
+import click
+
+from tidegate.cli import options
+
+_workers = click.argument("workers", nargs=-1, metavar="[NAME | module:attr | file.py]...")
+
+
+def _print(manifests: list[dict[str, Any]]) -> None:
+    import json
+
+    import yaml
+
+    # Through JSON, so that a shared part is written out and not as a YAML alias.
+    click.echo(yaml.safe_dump_all(json.loads(json.dumps(manifests)), sort_keys=False, width=120), nl=False)
+
+
+@click.command()
+def crds() -> None:
+    """Print the CustomResourceDefinitions."""
+    from tidegate.schemas.crds import crd
+    from tidegate.schemas.resources import CUSTOM_RESOURCES
+
+    _print([crd(resource) for resource in CUSTOM_RESOURCES])
+
+
+@click.command()
+@_workers
+@options.option("--namespace", "-n", default="tidegate-system", help="Where the ServiceAccounts go.")
+@options.all_kinds
+def rbac(workers: tuple[str, ...], namespace: str, all_kinds: bool) -> None:
+    """Print the accounts and roles that workers and their watcher need."""
+    from tidegate.runtime.loading import load
+    from tidegate.runtime.registration import permissions
+    from tidegate.schemas.rbac import account, watcher_permissions
+
+    declared = load(workers)
+    kinds = [kind for worker in declared for kind in worker.kinds.values()]
+    _print(
+        account("tidegate-watcher", namespace, watcher_permissions(kinds, all_kinds))
+        + account("tidegate-worker", namespace, [needed for worker in declared for needed in permissions(worker)])
+    )

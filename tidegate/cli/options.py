@@ -1,0 +1,103 @@
+"""Flags that commands share. Each has a `TIDEGATE_*` variable."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from tidegate.schemas.subjects import PREFIX_PATTERN
+from tidegate.settings import Settings
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_DEFAULTS = Settings()
+
+
+class Quantity(click.ParamType[float]):
+    """A number with a unit, or several, as in 1h30m."""
+
+    def __init__(self, name: str, units: dict[str, float], example: str, least: float = 0) -> None:
+        self.name = name
+        self._units = units
+        self._example = example
+        self._least = least
+        self._term = re.compile(rf"(\d+(?:\.\d+)?)\s*({'|'.join(sorted(units, key=len, reverse=True))})")
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = str(value).strip().lower()
+        if not text or self._term.sub("", text).strip():
+            self.fail(f"{value!r} is not a {self.name}; write one such as {self._example}", param, ctx)
+        amount = sum(float(number) * self._units[unit] for number, unit in self._term.findall(text))
+        if amount < self._least:
+            self.fail(f"{value!r} is too small; the least is {self._least:g}", param, ctx)
+        return amount
+
+
+_SECONDS: dict[str, float] = {"": 1, "ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_BYTES: dict[str, float] = {"": 1, "b": 1}
+for _power, _letter in enumerate("kmgt", 1):
+    _BYTES |= {_letter + unit: 1024**_power for unit in ("i", "ib")} | {
+        _letter + unit: 1000**_power for unit in ("", "b")
+    }
+
+DURATION = Quantity("duration", _SECONDS, "30s, 5m or 24h")
+SOME_SECONDS = Quantity("duration", _SECONDS, "30s, 5m or 24h", least=1)
+SIZE = Quantity("size", _BYTES, "512Mi or 2Gi", least=1)
+
+
+def option(flag: str, *short: str, help: str, also: str | None = None, **settings: Any) -> Callable[[F], F]:
+    name = flag.removeprefix("--").replace("-", "_")
+    settings.setdefault("default", getattr(_DEFAULTS, name, None))
+    settings.setdefault("show_default", True)
+    variables = [f"TIDEGATE_{name.upper()}", *([also] if also else [])]
+    return click.option(flag, *short, envvar=variables, help=help, **settings)
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _prefix(ctx: click.Context, param: click.Parameter, value: str) -> str:
+    if not PREFIX_PATTERN.fullmatch(value):
+        raise click.BadParameter("use up to 32 lower-case letters, digits and dashes, starting with a letter")
+    return value
+
+
+nats = together(
+    option("--nats-url", also="NATS_URL", metavar="URL", help="NATS servers, separated by commas. Also NATS_URL."),
+    option("--prefix", callback=_prefix, help="Starts every subject and stream, so installations can share a NATS."),
+)
+kubeconfig = option("--kubeconfig", also="KUBECONFIG", metavar="FILE", help="Also KUBECONFIG. In a pod, its account.")
+output = option("--output", "-o", type=click.Choice(["text", "json"]), default="text", help="The format.")
+all_kinds = option("--all-kinds", is_flag=True, help="Publish every watchable kind, not only the declared ones.")
+
+role = together(
+    nats,
+    option("--replicas", type=click.IntRange(1, 5), help="Copies of each stream, when it is created."),
+    option(
+        "--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", help="What to log."
+    ),
+    option(
+        "--log-format", type=click.Choice(["auto", "json", "text"]), default="auto", help="auto: text on a terminal."
+    ),
+)
+history = together(
+    option("--window", type=SOME_SECONDS, show_default="24h", help="How much history the streams keep."),
+    option("--grace", type=DURATION, show_default="5m", help="History this recent is kept whatever the other limits."),
+    option("--max-log-bytes", type=SIZE, show_default="1Gi", help="A stream larger than this has a shorter window."),
+)
+watching = together(
+    all_kinds,
+    option("--watch-timeout", type=SOME_SECONDS, show_default="30s", help="How long one watch request lasts."),
+    option("--relist", type=SOME_SECONDS, show_default="1h", help="How often each kind is listed in full."),
+)
+routing = option(
+    "--resync", type=DURATION, show_default="5m", help="How often every key is reconciled anyway; 0: never."
+)
+working = option("--concurrency", type=click.IntRange(1, 4096), help="Reconciles at once, for each worker.")

@@ -1,0 +1,47 @@
+"""The commands that run roles."""
+
+from typing import Any
+
+import click
+
+from tidegate.cli import options
+
+_workers = click.argument("workers", nargs=-1, metavar="[NAME | module:attr | file.py]...")
+
+
+def _launch(roles: list[str], workers: tuple[str, ...], flags: dict[str, Any]) -> None:
+    from tidegate import logs
+    from tidegate.launch import launch
+    from tidegate.settings import Settings
+
+    logs.configure(flags.pop("log_level"), flags.pop("log_format"))
+    launch(Settings(**flags), roles, workers)
+
+
+@click.command()
+@options.together(options.kubeconfig, options.role, options.watching, options.history)
+def watcher(**flags: Any) -> None:
+    """Publish Kubernetes' changes to the log."""
+    _launch(["watcher"], (), flags)
+
+
+@click.command()
+@options.together(options.role, options.routing, options.history)
+def router(**flags: Any) -> None:
+    """Turn events into work for the keys that read them."""
+    _launch(["router"], (), flags)
+
+
+@click.command()
+@options.together(_workers, options.kubeconfig, options.role, options.working)
+def worker(workers: tuple[str, ...], **flags: Any) -> None:
+    """Run the named workers, or all built-in ones."""
+    _launch(["worker"], workers, flags)
+
+
+@click.command()
+@options.together(_workers, options.kubeconfig, options.role, options.watching, options.routing, options.working)
+@options.history
+def run(workers: tuple[str, ...], **flags: Any) -> None:
+    """Run a watcher, a router and workers in one process."""
+    _launch(["watcher", "router", "worker"], workers, flags)

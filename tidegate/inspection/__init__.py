@@ -1,0 +1,1 @@
+"""Looking into an installation from outside."""

@@ -1,0 +1,59 @@
+"""Runs roles in this process until it is told to stop."""
+
+import asyncio
+import gc
+import signal
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+
+import uvloop
+
+from tidegate.broker.role import Service
+from tidegate.logs import log
+from tidegate.settings import Settings
+from tidegate.tasks import first_to_end
+
+
+def launch(settings: Settings, roles: Sequence[str], workers: Sequence[str]) -> None:
+    uvloop.run(_run(settings, roles, workers))
+
+
+async def _run(settings: Settings, roles: Sequence[str], workers: Sequence[str]) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with AsyncExitStack() as stack:
+        services = await _services(stack, settings, roles, workers)
+        # What is loaded by now stays, and a burst makes many objects that need no collector.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 20)
+        await first_to_end(stop.wait(), *(service.run() for service in services))
+    log.info("stopped")
+
+
+async def _services(
+    stack: AsyncExitStack, settings: Settings, roles: Sequence[str], workers: Sequence[str]
+) -> list[Service]:
+    """Each role is imported only if it runs: the Kubernetes client alone is most of a process's memory."""
+    services: list[Service] = []
+    if "router" in roles:
+        from tidegate.router.service import Router
+
+        services.append(Router(settings))
+    if set(roles) == {"router"}:
+        return services
+
+    from tidegate.kube.client import Kube
+
+    kube = await stack.enter_async_context(Kube.open(settings.kubeconfig))
+    if "watcher" in roles:
+        from tidegate.watcher.service import Watcher
+
+        services.append(Watcher(settings, kube))
+    if "worker" in roles:
+        from tidegate.runtime.loading import load
+        from tidegate.runtime.service import WorkerPod
+        from tidegate.sdk.worker import Worker
+
+        services.append(WorkerPod(settings, kube, [found for found in load(workers) if isinstance(found, Worker)]))
+    return services

@@ -1,0 +1,1 @@
+"""Runs workers: reconcile on a snapshot, plan the differences, write them, record the decision."""

@@ -1,0 +1,239 @@
+"""Turns an intent into the writes that it calls for, in a safe order. What it compares counts as read."""
+
+import time
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import msgspec
+
+from tidegate.errors import TidegateError
+from tidegate.runtime.differences import is_subset, merge_patch, status_patch
+from tidegate.schemas import names
+from tidegate.schemas.decisions import BY_INDEX, BY_OBJECT, Verb
+from tidegate.schemas.kinds import Kind, Metadata, split_key
+from tidegate.schemas.kubernetes import EVENT, Secret
+from tidegate.schemas.wire import digest
+from tidegate.sdk.context import Acting, Context
+from tidegate.sdk.declaration import Plain
+from tidegate.sdk.intent import Intent, Notice, Wanted
+from tidegate.view.store import Entry
+
+_LONGEST_NOTICE = 1024
+
+
+class Phase(IntEnum):
+    """A phase runs only if all before it went through."""
+
+    OWN_METADATA = 0
+    CLAIMS = 1
+    OBJECTS = 2
+    REMOVALS = 3
+    STATUS = 4
+    RELEASE = 5
+    NOTICES = 6
+
+
+class Step(NamedTuple):
+    phase: Phase
+    verb: Verb
+    kind: Kind
+    key: str
+    body: Plain
+
+    @property
+    def on_own_object(self) -> bool:
+        return self.phase in (Phase.OWN_METADATA, Phase.STATUS, Phase.RELEASE)
+
+    @property
+    def destructive(self) -> bool:
+        return self.phase in (Phase.REMOVALS, Phase.RELEASE)
+
+
+class NameTaken(TidegateError):
+    pass
+
+
+class Head(msgspec.Struct, gc=False):
+    """What the runtime needs of any object, even one that does not fit its worker's type."""
+
+    metadata: Metadata
+    status: Any = None
+
+
+head_of = msgspec.json.Decoder(Head).decode
+
+
+def plan(ctx: Context, own: Entry | None) -> list[Step]:
+    """With no object, all that is left to do is to delete its children."""
+    head = head_of(own.body) if own else None
+    steps = [*plan_objects(ctx, ctx._worker.kind, head), *_prunings(ctx, head)]
+    if head:
+        steps += _own_steps(ctx, head)
+        if steps:
+            steps += [notice_step(ctx, head, notice) for notice in ctx._intent.notices]
+    return sorted(steps, key=lambda step: step.phase)
+
+
+def timestamp(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def _own_steps(ctx: Context, head: Head) -> Iterator[Step]:
+    worker, intent, metadata, key = ctx._worker, ctx._intent, head.metadata, ctx._own[1]
+    patch: Plain = {}
+    for field, desired in intent.metadata.items():
+        if changes := merge_patch(desired, getattr(metadata, field)):
+            patch[field] = changes
+    held = worker.finalizer in metadata.finalizers
+    if intent.hold and not held and not metadata.deletion_timestamp:
+        patch["finalizers"] = [*metadata.finalizers, worker.finalizer]
+    if patch:
+        yield Step(Phase.OWN_METADATA, "patch", worker.kind, key, {"metadata": patch})
+
+    if worker.has_standard_status:
+        if intent.conditions or intent.status or intent.entries:
+            intent.status.setdefault("observedGeneration", metadata.generation)
+        intent.conditions.setdefault(names.failure_condition(worker.name), None)
+    yield from status_step(ctx, head, intent)
+
+    if held and not intent.hold:
+        others = [name for name in metadata.finalizers if name != worker.finalizer]
+        yield Step(Phase.RELEASE, "patch", worker.kind, key, {"metadata": {"finalizers": others}})
+
+
+def status_step(ctx: Context, head: Head, intent: Intent) -> Iterator[Step]:
+    current = head.status if isinstance(head.status, dict) else {}
+    if patch := status_patch(intent, current, head.metadata.generation, timestamp(ctx._time)):
+        yield Step(Phase.STATUS, "status", ctx._worker.kind, ctx._own[1], {"status": patch})
+
+
+def notice_step(ctx: Context, head: Head, notice: Notice) -> Step:
+    worker, now = ctx._worker, timestamp(ctx._time)
+    namespace = head.metadata.namespace or "default"
+    body = {
+        "metadata": {"generateName": f"{names.field_manager(worker.name)}-", "namespace": namespace},
+        "involvedObject": _reference(worker.kind, head) | {"namespace": head.metadata.namespace},
+        "type": notice.type,
+        "reason": notice.reason,
+        "message": notice.message[:_LONGEST_NOTICE],
+        "source": {"component": names.field_manager(worker.name)},
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+        "count": 1,
+    }
+    return Step(Phase.NOTICES, "event", EVENT, f"{namespace}/", body)
+
+
+def _reference(kind: Kind, head: Head) -> Plain:
+    return {"apiVersion": kind.api_version, "kind": kind.name, "name": head.metadata.name, "uid": head.metadata.uid}
+
+
+def _entry(ctx: Acting, kind: Kind, key: str) -> Entry | None:
+    return next(iter(ctx._read(kind, BY_OBJECT, key, True)), None)
+
+
+def plan_objects(ctx: Acting, owner_kind: Kind | None, owner: Head | None) -> Iterator[Step]:
+    """The steps for objects other than the reconciled one, apart from pruning."""
+    for wanted in ctx._intent.wanted.values():
+        if owner_kind and owner and wanted.how != "fields" and wanted.kind.id in ctx._declaration.owns:
+            if owner.metadata.deletion_timestamp and _COLLECTING.intersection(owner.metadata.finalizers):
+                continue
+            yield from _ensure(ctx, _as_child(ctx, wanted, owner_kind, owner), owned=True)
+        else:
+            yield from _ensure(ctx, wanted, owned=False)
+
+    for (kind, key), wishes in ctx._intent.finalizers.items():
+        if entry := _entry(ctx, kind, key):
+            metadata = head_of(entry.body).metadata
+            kept = [name for name in metadata.finalizers if wishes.get(name, True)]
+            added = [name for name, present in wishes.items() if present and name not in kept]
+            desired = kept if metadata.deletion_timestamp else kept + added
+            if desired != list(metadata.finalizers):
+                phase = Phase.REMOVALS if len(kept) < len(metadata.finalizers) else Phase.OBJECTS
+                patch = {"resourceVersion": entry.resource_version, "finalizers": desired}
+                yield Step(phase, "patch", kind, key, {"metadata": patch})
+
+    for kind, key in ctx._intent.deletions:
+        if entry := _entry(ctx, kind, key):
+            yield from _deletion(kind, entry, head_of(entry.body).metadata)
+
+
+# With either of these on an owner, Kubernetes is orphaning or deleting its children, and we must not fight it.
+_COLLECTING = frozenset({"orphan", "foregroundDeletion"})
+
+
+def _may_refer(owner_key: str, child_key: str) -> bool:
+    """An ownerReference cannot cross namespaces."""
+    return split_key(owner_key)[0] in ("", split_key(child_key)[0])
+
+
+def _as_child(ctx: Acting, wanted: Wanted, owner_kind: Kind, owner: Head) -> Wanted:
+    mark, metadata = names.owner_key(ctx._declaration.name), dict(wanted.body["metadata"])
+    metadata["labels"] = metadata.get("labels", {}) | {mark: owner.metadata.uid}
+    metadata["annotations"] = metadata.get("annotations", {}) | {mark: ctx._own[1]}
+    if _may_refer(ctx._own[1], wanted.key):
+        metadata["ownerReferences"] = [_reference(owner_kind, owner)]
+    return wanted._replace(body=wanted.body | {"metadata": metadata})
+
+
+def _ensure(ctx: Acting, wanted: Wanted, owned: bool) -> Iterator[Step]:
+    how, kind, key, body = wanted
+    entry, worker = _entry(ctx, kind, key), ctx._declaration.name
+    if how == "claim":
+        if entry is None:
+            yield Step(Phase.CLAIMS, "create", kind, key, body)
+        return
+
+    # Even a digest of a Secret's values would let them be guessed.
+    is_secret = kind.id == Secret.KIND.id
+    applied = digest(body["metadata"] if is_secret else body)
+    metadata = dict(body["metadata"])
+    metadata["annotations"] = metadata.get("annotations", {}) | {names.applied_key(worker): applied}
+    body = body | {"metadata": metadata}
+    if entry is None:
+        # No stored object has this version, so this creates one but never takes over what the view has yet to show.
+        metadata["resourceVersion"] = "1"
+        yield Step(Phase.OBJECTS, "apply", kind, key, body)
+        return
+
+    actual = msgspec.json.decode(entry.body)
+    if owned and not _belongs(actual["metadata"], metadata, names.owner_key(worker)):
+        raise NameTaken(f"{kind.name} {key} exists and is not this object's child; delete it or use another name")
+    if not actual["metadata"].get("deletionTimestamp") and (is_secret or not is_subset(body, actual)):
+        metadata |= {"resourceVersion": entry.resource_version, "uid": actual["metadata"]["uid"]}
+        yield Step(Phase.OBJECTS, "apply", kind, key, body)
+
+
+def _belongs(actual: Plain, desired: Plain, mark: str) -> bool:
+    """One mark is enough, so that a child from which the other was removed is repaired."""
+    return any(actual.get(field, {}).get(mark) == desired[field][mark] for field in ("labels", "annotations"))
+
+
+def _prunings(ctx: Context, owner: Head | None) -> Iterator[Step]:
+    worker, owner_key = ctx._worker, ctx._own[1]
+    mark, by_owner = names.owner_key(worker.name), BY_INDEX + names.owner_index(worker.name)
+    for kind in worker.owns.values():
+        # A kind with no CRD has no objects to prune.
+        if ctx._snapshot.state(kind.id).state == "missing":
+            ctx.state(kind)
+            continue
+        for entry in sorted(ctx._read(kind, by_owner, owner_key, True), key=lambda entry: entry.key):
+            if (kind.id, entry.key) in ctx._intent.wanted:
+                continue
+            metadata = head_of(entry.body).metadata
+            # Controllers copy annotations to objects of their own; those lack the label.
+            uid = metadata.labels.get(mark)
+            released = _may_refer(owner_key, entry.key) and all(ref.uid != uid for ref in metadata.owner_references)
+            orphaning = owner is not None and "orphan" in owner.metadata.finalizers
+            # What `kubectl delete --cascade=orphan` let go stays.
+            is_orphan = orphaning or (released and (owner is None or owner.metadata.uid != uid))
+            if uid and not is_orphan:
+                yield from _deletion(kind, entry, metadata)
+
+
+def _deletion(kind: Kind, entry: Entry, metadata: Metadata) -> Iterator[Step]:
+    if not metadata.deletion_timestamp:
+        preconditions = {"uid": metadata.uid, "resourceVersion": entry.resource_version}
+        body = {"preconditions": preconditions, "propagationPolicy": "Background"}
+        yield Step(Phase.REMOVALS, "delete", kind, entry.key, body)

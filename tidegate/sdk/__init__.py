@@ -1,0 +1,1 @@
+"""What a worker's author sees: declarations, tracked reads, and a way to say what should be. No I/O."""

@@ -1,0 +1,98 @@
+"""What a worker says about the kinds that it uses."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any, Generic, TypeVar, overload
+
+from tidegate.errors import ConfigurationError
+from tidegate.schemas.decisions import BY_INDEX, BY_OLDEST
+from tidegate.schemas.indexes import expression
+from tidegate.schemas.kinds import Kind, Resource
+
+R = TypeVar("R", bound=Resource)
+T = TypeVar("T")
+
+# A Resource class reads objects as that class; a bare Kind reads them as plain dicts.
+Source = type[Resource] | Kind
+Plain = dict[str, Any]
+Object = Resource | Mapping[str, Any]
+
+_NAME = re.compile(r"[a-z]([a-z0-9-]{0,46}[a-z0-9])?")
+
+
+def kind_of(source: Source) -> Kind:
+    kind = source if isinstance(source, Kind) else getattr(source, "KIND", None)
+    if not isinstance(kind, Kind):
+        raise ConfigurationError(f"{source!r} is neither a tidegate.Kind nor a tidegate.Resource with a KIND")
+    return kind
+
+
+@cache
+def sees_status(source: Source) -> bool:
+    return isinstance(source, Kind) or "status" in source.__struct_fields__
+
+
+class Index(Generic[T]):
+    """Finds objects by the values of some fields; see `tidegate.schemas.indexes` for their syntax."""
+
+    @overload
+    def __init__(self: "Index[R]", source: type[R], *fields: str) -> None: ...
+    @overload
+    def __init__(self: "Index[Plain]", source: Kind, *fields: str) -> None: ...
+    def __init__(self, source: Source, *fields: str) -> None:
+        self.source = source
+        self.kind = kind_of(source)
+        self.text = ",".join(fields)
+        try:
+            self.expression = expression(self.text)
+        except ValueError as error:
+            raise ConfigurationError(str(error)) from None
+        self.by = BY_INDEX + self.text
+        self.by_oldest = BY_OLDEST + self.text
+        self.status = sees_status(source) or self.expression.reads_status
+
+
+class Declaration:
+    """Its kinds decide what the watcher watches, what the view holds, and what RBAC grants."""
+
+    def __init__(
+        self,
+        name: str,
+        module: str,
+        *,
+        reads: Iterable[Source] = (),
+        optional: Iterable[Source] = (),
+        indexes: Iterable[Index[Any]] = (),
+        owns: Iterable[Source] = (),
+        writes: Iterable[Source] = (),
+        secrets: bool = False,
+    ) -> None:
+        if not _NAME.fullmatch(name):
+            raise ConfigurationError(
+                f"{name!r} cannot name a worker; pass name= with up to 48 lower-case letters, digits and dashes"
+            )
+        self.name = name
+        self.module = module
+        self.indexes = {(index.kind.id, index.text): index for index in indexes}
+        self.secrets = secrets
+        self.sources: list[Source] = []
+        self.kinds: dict[str, Kind] = {}
+        self.optional = self._declare(optional)
+        self.owns = self._declare(owns)
+        self.writes = self._declare(writes)
+        self._declare([*reads, *(index.source for index in self.indexes.values())])
+
+    def _declare(self, sources: Iterable[Source]) -> dict[str, Kind]:
+        declared = {}
+        for source in sources:
+            kind = kind_of(source)
+            if self.kinds.setdefault(kind.id, kind) != kind:
+                raise ConfigurationError(f"worker {self.name} declares {kind.id} in two ways; use one version of it")
+            declared[kind.id] = kind
+            self.sources.append(source)
+        return declared
+
+    def missing(self, argument: str, kind: str) -> ConfigurationError:
+        name = kind.partition(".")[0]
+        return ConfigurationError(f"worker {self.name} has not declared {kind}; add {name} to its {argument}=[...]")

@@ -1,0 +1,90 @@
+"""The `@tidegate.worker` decorator."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TYPE_CHECKING, Any, get_type_hints
+
+from tidegate.schemas import names
+from tidegate.schemas.kinds import Status
+from tidegate.sdk.declaration import Declaration, Index, Source, kind_of, sees_status
+
+if TYPE_CHECKING:
+    from tidegate.sdk.context import Context
+
+Reconciler = Callable[[Any, "Context"], Awaitable[None] | None]
+
+
+class Worker(Declaration):
+    """A reconciler with its declaration."""
+
+    def __init__(
+        self,
+        reconcile: Reconciler,
+        source: Source,
+        name: str,
+        *,
+        reads: Iterable[Source],
+        finalizer: str | None,
+        timeout: float,
+        release: int,
+        **declared: Any,
+    ) -> None:
+        super().__init__(name, reconcile.__module__, reads=[source, *reads], **declared)
+        self.reconcile = reconcile
+        self.source = source
+        self.kind = kind_of(source)
+        self.finalizer = finalizer or names.finalizer(name)
+        self.timeout = timeout
+        self.release = release
+        self.is_async = inspect.iscoroutinefunction(reconcile)
+        self.has_status = sees_status(source)
+        status = get_type_hints(source).get("status") if isinstance(source, type) else None
+        # Only then is it known that the kind has room for our conditions and observedGeneration.
+        self.has_standard_status = isinstance(status, type) and issubclass(status, Status)
+
+
+def worker(
+    source: Source,
+    *,
+    name: str | None = None,
+    reads: Iterable[Source] = (),
+    optional: Iterable[Source] = (),
+    indexes: Iterable[Index[Any]] = (),
+    owns: Iterable[Source] = (),
+    writes: Iterable[Source] = (),
+    secrets: bool = False,
+    finalizer: str | None = None,
+    timeout: float = 60,
+    release: int = 1,
+) -> Callable[[Reconciler], Worker]:
+    """Makes a function `(object, ctx)` the reconciler of every object of a kind.
+
+    name       defaults to the function's, with dashes for underscores
+    reads      other kinds that it reads
+    optional   kinds that read as empty while their CRD is missing
+    indexes    what it passes to `ctx.lookup` and `ctx.oldest`
+    owns       the kinds of its children
+    writes     kinds that it changes or deletes without owning them
+    secrets    whether it calls `ctx.secret`
+    finalizer  the name that `ctx.hold` uses, in place of tidegate.dev/<name>
+    timeout    seconds that one reconcile may take, with its writes
+    release    a pod never takes work from a live pod with a higher one
+    """
+
+    def declare(reconcile: Reconciler) -> Worker:
+        return Worker(
+            reconcile,
+            source,
+            name or reconcile.__name__.strip("_").replace("_", "-").lower(),
+            reads=reads,
+            optional=optional,
+            indexes=indexes,
+            owns=owns,
+            writes=writes,
+            secrets=secrets,
+            finalizer=finalizer,
+            timeout=timeout,
+            release=release,
+        )
+
+    return declare

@@ -1,0 +1,152 @@
+"""Appends to EVENTS, fenced: each message names the sequence that it expects to follow."""
+
+import asyncio
+import secrets
+from collections import deque
+
+import msgspec
+from nats.aio.msg import Msg
+
+from tidegate.broker.connection import WRONG_SEQUENCE, Broker, Interrupted, Refused
+from tidegate.kube.objects import Cleaned
+from tidegate.schemas.events import NO_OBJECT, Epoch, Event, Horizon, KindState, SyncState
+from tidegate.schemas.kinds import object_key, split_key
+from tidegate.schemas.wire import encode
+from tidegate.tasks import nap
+from tidegate.watcher.ledger import Known, Ledger, differences
+
+_WINDOW = 64
+_ANCESTORS = 64
+# Room in a message for its headers and the event's own fields, apart from the object's name.
+_ENVELOPE_BYTES = 1024
+_LARGEST_MESSAGE = 1 << 20
+
+
+class Appender:
+    """It keeps the ledger as the log will be. After any failure both must be thrown away."""
+
+    def __init__(self, broker: Broker, ledger: Ledger) -> None:
+        self._broker = broker
+        self.ledger = ledger
+        self._unconfirmed: deque[asyncio.Future[Msg]] = deque()
+        self._sent = asyncio.Event()
+        self._turn = asyncio.Lock()
+
+    async def begin_epoch(self) -> None:
+        ledger = self.ledger
+        ancestors = (ledger.position, *ledger.epoch.ancestors)[:_ANCESTORS] if ledger.epoch.id else ()
+        epoch = Epoch(id=secrets.token_hex(6), ancestors=ancestors)
+        # A deposed watcher may have a whole window on its way. Using up those sequences leaves it none to land on.
+        for _ in range(_WINDOW):
+            await self._append(self._broker.subjects.epoch, encode(epoch))
+        await self._confirm(0)
+        ledger.apply_epoch(epoch)
+
+    async def supervise(self) -> None:
+        """Notices a refusal even when no later message waits for the window."""
+        while True:
+            await nap(self._sent, None)
+            await asyncio.sleep(0.1)
+            async with self._turn:
+                await self._confirm(0)
+
+    async def _confirm(self, leave: int) -> None:
+        try:
+            while len(self._unconfirmed) > leave:
+                await self._broker.stored(asyncio.shield(self._unconfirmed[0]))
+                self._unconfirmed.popleft()
+        except Refused as error:
+            if error.code == WRONG_SEQUENCE:
+                raise Interrupted("another watcher has written to the log") from None
+            raise
+
+    async def _append(self, subject: str, data: bytes) -> None:
+        await self._confirm(_WINDOW - 1)
+        expected = {"Nats-Expected-Last-Sequence": str(self.ledger.sequence)}
+        self._unconfirmed.append(await self._broker.send(subject, data, expected))
+        self.ledger.sequence += 1
+        self._sent.set()
+
+    async def put(self, kind: str, version: Cleaned, watched: bool, again: bool = False) -> None:
+        """Publishes a version, unless the log has it already."""
+        objects, identity = self.ledger.objects.setdefault(kind, {}), version.identity
+        key = object_key(identity.namespace, identity.name)
+        known = None if again else objects.get(key)
+        changed = differences(kind, known, version)
+        if known and known.resource_version == identity.resource_version and "existence" not in changed:
+            return
+        async with self._turn:
+            room = min(self._broker.client.max_payload, _LARGEST_MESSAGE) - _ENVELOPE_BYTES - 6 * len(key)
+            starts = range(0, len(version.body), room) if len(version.body) > room else range(0)
+            for start in starts:
+                await self._append(self._broker.subjects.part, version.body[start : start + room])
+            shaped = known.shaped if known and set(changed) <= {"status"} else self.ledger.sequence + 1
+            event = Event(
+                epoch=self.ledger.epoch.id,
+                kind=kind,
+                namespace=identity.namespace,
+                name=identity.name,
+                resource_version=identity.resource_version,
+                created=identity.creation_timestamp or "",
+                changed=changed,
+                shaped=shaped,
+                watched=watched,
+                parts=len(starts),
+                object=NO_OBJECT if starts else msgspec.Raw(version.body),
+            )
+            await self._append(self._broker.subjects.event(kind, identity.namespace, identity.name), encode(event))
+            objects[key] = Known.of(version, shaped)
+
+    async def remove(self, kind: str, key: str, checkpoint: str = "") -> None:
+        """Publishes a deletion. One that a watch reported brings the resourceVersion to resume from."""
+        namespace, name = split_key(key)
+        async with self._turn:
+            event = Event(
+                epoch=self.ledger.epoch.id,
+                kind=kind,
+                namespace=namespace,
+                name=name,
+                resource_version=checkpoint,
+                created="",
+                changed=("existence",),
+                shaped=self.ledger.sequence + 1,
+                deleted=True,
+                watched=bool(checkpoint),
+            )
+            await self._append(self._broker.subjects.event(kind, namespace, name), encode(event))
+            self.ledger.objects.get(kind, {}).pop(key, None)
+
+    async def set_state(
+        self, kind: str, state: SyncState, message: str = "", api_version: str = "", checkpoint: str = ""
+    ) -> bool:
+        """Publishes a kind's state if it differs. `synced` and `missing` vouch for it. Returns whether it changed."""
+        before = self.ledger.states.get(kind)
+        after = KindState(
+            epoch=self.ledger.epoch.id,
+            kind=kind,
+            state=state,
+            message=message,
+            api_version=api_version,
+            listed=self.ledger.epoch.id if state in ("synced", "missing") else "",
+            since=before.since if before else 0,
+            checkpoint=checkpoint,
+        )
+        if before == after:
+            return False
+        differs = not before or msgspec.structs.replace(before, epoch=after.epoch, checkpoint=checkpoint) != after
+        async with self._turn:
+            # It must not land unless all that it vouches for has.
+            await self._confirm(0)
+            if differs:
+                after = msgspec.structs.replace(after, since=self.ledger.sequence + 1)
+            await self._append(self._broker.subjects.kind_state(kind), encode(after))
+            self.ledger.apply_state(after)
+        return not before or (before.state, before.message) != (state, message)
+
+    async def set_horizon(self, sequence: int) -> None:
+        if sequence > self.ledger.horizon:
+            async with self._turn:
+                horizon = Horizon(epoch=self.ledger.epoch.id, sequence=sequence)
+                await self._append(self._broker.subjects.horizon, encode(horizon))
+                await self._confirm(0)
+                self.ledger.horizon = sequence

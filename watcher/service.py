@@ -1,0 +1,105 @@
+"""The watcher's process: it follows the log until it holds the lease, and then writes it."""
+
+import asyncio
+
+import msgspec
+
+from tidegate.broker.compaction import Compactor
+from tidegate.broker.connection import Interrupted, Message, Refused
+from tidegate.broker.feed import Feed, decode_event
+from tidegate.broker.lease import Leadership
+from tidegate.broker.role import Service, Session
+from tidegate.kube.client import ApiError, Kube
+from tidegate.kube.discovery import Discovery, discover
+from tidegate.schemas.kinds import Kind
+from tidegate.settings import Settings
+from tidegate.tasks import cancel, first_to_end, nap
+from tidegate.watcher.appender import Appender
+from tidegate.watcher.ledger import Ledger
+from tidegate.watcher.mirror import Mirror
+
+_SURVEY_SECONDS = 2.0
+
+
+class Watcher(Service):
+    role = "watcher"
+
+    def __init__(self, settings: Settings, kube: Kube) -> None:
+        super().__init__(settings)
+        self._kube = kube
+        self._feed = Feed(Ledger)
+
+    async def serve(self, session: Session) -> None:
+        leadership = Leadership(session.leases, self.role, self.instance)
+        async with self._feed.open(session.broker):
+            await first_to_end(self._feed.follow(), self._take_over(session, leadership))
+        ledger, self._feed = self._feed.log, Feed(Ledger)
+        await self.lead(session, leadership, self._write(session, Appender(session.broker, ledger)))
+
+    async def _take_over(self, session: Session, leadership: Leadership) -> None:
+        await leadership.acquire()
+        await self._feed.reach((await session.broker.state(session.broker.subjects.events_stream)).last_seq)
+
+    async def _write(self, session: Session, appender: Appender) -> None:
+        broker, subjects = session.broker, session.broker.subjects
+
+        def is_tombstone(message: Message) -> bool:
+            return message.subject.startswith(subjects.events) and decode_event(message.data).deleted
+
+        def clock() -> float:
+            return session.leases.server_time
+
+        try:
+            await appender.begin_epoch()
+            compactor = Compactor(broker, subjects.events_stream, clock, is_tombstone, appender.set_horizon)
+            await first_to_end(appender.supervise(), compactor.run(), self._mirror_kinds(session, appender))
+        except Refused as error:
+            if error.out_of_storage:
+                # No horizon can be published, so deletions must stay, but superseded versions can go.
+                await Compactor(broker, subjects.events_stream, clock, lambda _: False).compact(size_limit=0)
+            raise
+
+    async def _mirror_kinds(self, session: Session, appender: Appender) -> None:
+        """Runs a mirror for each kind that is wanted now."""
+        changed = session.registry.alarm()
+        mirrors: dict[Kind, asyncio.Task[None]] = {}
+        served = Discovery({}, set())
+        marker = appender.ledger.sequence
+        try:
+            while True:
+                if self.settings.all_kinds:
+                    served = await self._discover(served, appender)
+                wanted = served.kinds | _declared(session)
+                await cancel(*(mirrors.pop(kind) for kind in set(mirrors) - set(wanted.values())))
+                for name, state in list(appender.ledger.states.items()):
+                    if name not in wanted and name.removeprefix("*.") not in served.silent_groups:
+                        await appender.set_state(name, "unwatched", "no worker declares it", state.api_version)
+                for kind in wanted.values():
+                    if kind not in mirrors:
+                        mirrors[kind] = asyncio.create_task(Mirror(kind, self._kube, appender, self.settings).run())
+                        mirrors[kind].add_done_callback(lambda _: changed.set())
+                    elif mirrors[kind].done():
+                        mirrors[kind].result()
+                if await session.broker.get(session.broker.subjects.events_stream, marker) is None:
+                    raise Interrupted("the log has been purged")
+                await nap(changed, _SURVEY_SECONDS)
+        finally:
+            await cancel(*mirrors.values())
+
+    async def _discover(self, before: Discovery, appender: Appender) -> Discovery:
+        try:
+            found = await discover(self._kube)
+        except (ApiError, msgspec.DecodeError) as error:
+            await appender.set_state("*.*", "unavailable", f"cannot discover the cluster's kinds: {error}")
+            return Discovery(before.kinds, before.silent_groups | {"*"})
+        for group in found.silent_groups:
+            await appender.set_state(f"*.{group}", "unavailable", f"the API server for {group} does not answer")
+        # A group that is silent has not lost its kinds.
+        kept = {name: kind for name, kind in before.kinds.items() if kind.group in found.silent_groups}
+        return Discovery(kept | found.kinds, found.silent_groups)
+
+
+def _declared(session: Session) -> dict[str, Kind]:
+    """Where workers declare different versions of a kind, the first by name decides, and the others park."""
+    registrations = sorted(session.registrations(), key=lambda registration: registration.name, reverse=True)
+    return {kind.id: kind for registration in registrations for kind in registration.kinds}

@@ -1,0 +1,1 @@
+"""NetworkRules: whether each is accepted, and which node is its primary."""
