@@ -37,6 +37,8 @@ def spawn(command: Sequence[str], environment: Mapping[str, str], log: Path) -> 
             os._exit(1)
 
     def start() -> None:
+        if not child.set_running_or_notify_cancel():
+            return
         try:
             with log.open("ab") as output:
                 child.set_result(
@@ -54,9 +56,16 @@ def spawn(command: Sequence[str], environment: Mapping[str, str], log: Path) -> 
         except Exception as error:
             child.set_exception(error)
 
-    with _starting:
-        _lasting_thread(parent).put(start)
-    return child.result()
+    try:
+        with _starting:
+            _lasting_thread(parent).put(start)
+        return child.result()
+    except KeyboardInterrupt:
+        # The caller will never hear of this child, so its clean-up cannot stop it.
+        if not child.cancel() and child.exception() is None:
+            child.result().kill()
+            child.result().wait()
+        raise
 
 
 @functools.cache
