@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from contextlib import closing
 
 from tidegate.sandbox.client import Client, Object
 from tidegate.sandbox.errors import SandboxError, WaitTimeout
@@ -30,7 +29,7 @@ class Observer:
 
     def _watch(self) -> None:
         path = f"{self._path}?watch=true&resourceVersion={self._version}&timeoutSeconds=10"
-        with closing(self._api.stream(path, timeout=60)) as events:
+        with self._api.open_stream(path, timeout=60) as events:
             for event in events:
                 rule = event["object"]
                 if event["type"] == "ERROR":

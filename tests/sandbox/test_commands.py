@@ -147,7 +147,7 @@ def test_dev_reports_a_process_that_dies(user, name):
 def test_the_demo_passes_with_measured_times_and_leaves_no_trace(user):
     demo = user.start("demo")
     assert demo.wait(200) == 0
-    assert re.search(r"ok edge/web is accepted, with node-1 as its primary node in [\d.]+ m?s", demo.log())
+    assert re.search(r"ok edge/web is accepted, with node-1 as its primary node \([\d.]+ m?s\)", demo.log())
     assert "steps passed" in demo.log()
     user.assert_no_trace()
 

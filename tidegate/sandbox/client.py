@@ -4,7 +4,7 @@ import builtins
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -126,6 +126,32 @@ class Client(Connection):
         subject = f"{kind} {name}" if name else f"{kind} objects"
         raise WaitTimeout(f"waited {timeout:g} s for {subject}{trouble}; last saw {len(objects)}, with status {seen}")
 
+    def time_until(
+        self,
+        kind: str,
+        name: str,
+        namespace: str | None,
+        holds: Callable[[Object], object],
+        *,
+        after: Callable[[], object],
+        timeout: int = 60,
+    ) -> tuple[Object, float]:
+        """The object once a change makes `holds` true of it, and the seconds since `after` was called.
+
+        The watch is open before the clock starts, so none of the time is this client's own set-up.
+        """
+        path, query = self.path(kind, None, namespace), _selecting(name)
+        version = self.request("GET", f"{path}?{urlencode(query)}")["metadata"]["resourceVersion"]
+        query |= {"watch": "true", "resourceVersion": version, "timeoutSeconds": str(timeout)}
+        with self.open_stream(f"{path}?{urlencode(query)}", timeout + 5) as events:
+            started = time.perf_counter()
+            after()
+            for event in events:
+                if event["type"] in ("ADDED", "MODIFIED") and holds(event["object"]):
+                    return event["object"], time.perf_counter() - started
+        status = (self.find(kind, name, namespace) or {}).get("status")
+        raise WaitTimeout(f"waited {timeout} s for {kind} {name}; its status is {status}")
+
     def path(
         self, kind: str, name: str | None = None, namespace: str | None = None, subresource: str | None = None
     ) -> str:
@@ -140,14 +166,13 @@ class Client(Connection):
     ) -> Iterator[builtins.list[Object]]:
         """The current objects, and again after each change, until the watch ends."""
         path = self.path(kind, None, namespace)
-        escaped = (name or "").replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")
-        query = {"fieldSelector": f"metadata.name={escaped}"} if name else {}
+        query = _selecting(name) if name else {}
         listing = self.request("GET", f"{path}?{urlencode(query)}")
         objects = {obj["metadata"]["uid"]: obj for obj in listing["items"]}
         yield builtins.list(objects.values())
         seconds = max(1, math.ceil(deadline - time.monotonic()))
         query |= {"watch": "true", "resourceVersion": listing["metadata"]["resourceVersion"]}
-        with closing(self.stream(f"{path}?{urlencode(query)}&timeoutSeconds={seconds}", seconds + 5)) as events:
+        with self.open_stream(f"{path}?{urlencode(query)}&timeoutSeconds={seconds}", seconds + 5) as events:
             for event in events:
                 if event["type"] == "ERROR":
                     raise ConnectionError(event["object"].get("message"))
@@ -171,6 +196,11 @@ class Client(Connection):
     def _remember(self, api_version: str, kind: str, plural: str) -> None:
         location = self._locations[f"{api_version}/{kind}"] = (_root(api_version), plural)
         self._locations.setdefault(kind, location)
+
+
+def _selecting(name: str) -> dict[str, str]:
+    escaped = name.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")
+    return {"fieldSelector": f"metadata.name={escaped}"}
 
 
 def _root(api_version: str) -> str:

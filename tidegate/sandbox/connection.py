@@ -5,8 +5,8 @@ import select
 import ssl
 import threading
 import time
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -56,19 +56,24 @@ class Connection:
         is_json = response.getheader("Content-Type", "").startswith("application/json")
         return msgspec.json.decode(answer) if is_json else answer.decode()
 
-    def stream(self, path: str, timeout: float) -> Generator[Any, None, None]:
-        """Each line of a long answer, decoded, on a connection of its own."""
+    @contextmanager
+    def open_stream(self, path: str, timeout: float) -> Iterator[Iterator[Any]]:
+        """Open a long answer on a connection of its own, and give its lines, decoded."""
         with closing(self._connect(timeout)) as connection:
-            connection.request("GET", path, headers=self._authorization)
-            response = connection.getresponse()
-            if response.status >= 400:
-                raise ApiError(response.status, f"GET {path}", response.read())
             try:
-                for line in response:
-                    if line.endswith(b"\n"):  # the last one may have been cut short
-                        yield msgspec.json.decode(line)
+                connection.request("GET", path, headers=self._authorization)
+                response = connection.getresponse()
+                if response.status >= 400:
+                    raise ApiError(response.status, f"GET {path}", response.read())
+                # The last line may have been cut short.
+                yield (msgspec.json.decode(line) for line in response if line.endswith(b"\n"))
             except http.client.HTTPException as error:
                 raise ConnectionError(f"GET {path}: {error!r}") from error
+
+    def stream(self, path: str, timeout: float) -> Generator[Any, None, None]:
+        """Like `open_stream`, but connects when the first line is asked for."""
+        with self.open_stream(path, timeout) as lines:
+            yield from lines
 
     def _exchange(
         self, method: str, path: str, payload: bytes | None, content_type: str

@@ -1,11 +1,12 @@
 """Prints the story, and times and checks its steps."""
 
+import textwrap
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.text import Text
 
 from tidegate.errors import TidegateError
@@ -21,28 +22,34 @@ def expect(holds: object, otherwise: str) -> None:
         raise StepFailed(otherwise)
 
 
+@dataclass
+class Step:
+    seconds: float | None = None
+    """Set this to report an exact measurement instead of the time that the whole block took."""
+
+
 class Narrator:
     def __init__(self) -> None:
-        self._console = Console(highlight=False, markup=False)
+        self._console = Console(highlight=False, markup=False, soft_wrap=True)
         self.steps_passed = 0
 
     def heading(self, title: str) -> None:
         self._console.print(f"\n{title}", style="bold cyan")
 
     def say(self, text: str) -> None:
-        self._console.print(Padding(text, (1, 0, 0, 2), expand=False))
+        self._console.print("\n" + textwrap.fill(text, 78, initial_indent="  ", subsequent_indent="  "))
 
     @contextmanager
-    def step(self, claim: str, *, timed: bool = True) -> Iterator[None]:
+    def step(self, claim: str, *, timed: bool = True) -> Iterator[Step]:
         """Print `claim` as true if the block ends without an error, with how long the block took."""
-        started = time.perf_counter()
+        step, started = Step(), time.perf_counter()
         try:
-            yield
+            yield step
         except (TidegateError, OSError) as error:
             self._console.print(Text.assemble(("  FAILED ", "bold red"), claim))
             raise StepFailed(f'the step "{claim}" failed: {error}') from error
-        seconds = time.perf_counter() - started
-        duration = f" in {seconds * 1000:.0f} ms" if seconds < 1 else f" in {seconds:.1f} s"
+        seconds = step.seconds or time.perf_counter() - started
+        duration = f" ({seconds * 1000:.0f} ms)" if seconds < 1 else f" ({seconds:.1f} s)"
         self._console.print(Text.assemble(("  ok ", "bold green"), claim, (duration if timed else "", "bold")))
         self.steps_passed += 1
 
@@ -52,4 +59,4 @@ class Narrator:
         expect(result.returncode == 0, f"kubectl failed: {result.stderr.strip()}")
         self._console.print(f"\n    $ kubectl {' '.join(arguments)}", style="dim")
         for line in result.stdout.splitlines():
-            self._console.print(f"    {line.rstrip()}", soft_wrap=True)
+            self._console.print(f"    {line.rstrip()}")

@@ -23,7 +23,7 @@ def tell() -> None:
         with narrator.step("etcd, Kubernetes and NATS are up"):
             sandbox = stack.enter_context(open_sandbox())
         try:
-            with narrator.step("a watcher, a router and a worker are healthy, each in its own process"):
+            with narrator.step("watcher, router and worker are healthy, each in its own process"):
                 sandbox.roles.start_pipeline()
             for chapter in CHAPTERS:
                 chapter(sandbox, narrator)
