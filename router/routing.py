@@ -29,6 +29,11 @@ _LANES = {"start": Lane.BULK, "lost-log": Lane.BULK, "retry": Lane.BULK, "requeu
 _LANES |= {"upgrade": Lane.BACKGROUND, "resync": Lane.BACKGROUND}
 
 
+def _is_key(text: str) -> bool:
+    """Anyone may write an owner annotation."""
+    return 0 < len(text) <= 2048 and text.count("/") <= 1 and text == text.strip("/")
+
+
 class Routing:
     def __init__(self, view: View, name: str, resync: float) -> None:
         self.view = view
@@ -57,7 +62,8 @@ class Routing:
         self._map_queues()
         owners = BY_INDEX + owner_index(registration.name)
         names = [*queue.keys, *self.view.stores[registration.kind].entries]
-        names += [value for kind in registration.owns for by, value in self.view.stores[kind].groups if by == owners]
+        for kind in registration.owns:
+            names += [value for by, value in self.view.stores[kind].groups if by == owners and _is_key(value)]
         for name in names:
             self._wake(self._key(queue, name), cause)
 
@@ -96,7 +102,7 @@ class Routing:
                     self._wake(key, cause)
         status_only = change.status_only
         for by, value in change.touched:
-            if (owner := self._by_owner_index.get(by)) and change.kind in owner.registration.owns and value:
+            if (owner := self._by_owner_index.get(by)) and change.kind in owner.registration.owns and _is_key(value):
                 key = self._key(owner, value)
                 if not key.item:
                     self._wake(key, cause)
