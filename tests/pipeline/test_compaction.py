@@ -17,10 +17,12 @@ def begun(tidegate, scene):
 def test_only_each_live_objects_last_version_and_decision_outlast_the_window(api, streams, scene):
     scene.change()
     scene.wait_until_converged()
+    # The horizon stops short of a stream's very last message, so let that be about something else.
+    scene.move_gateway(scene.gaining, scene.losing)
 
     def is_compacted():
         assert streams.events(RULES, scene.steady, "holder") == []
-        assert streams.events(GATEWAYS, scene.losing, "edge") == []
+        assert streams.events(GATEWAYS, scene.gaining, "edge") == []
         assert streams.decisions(scene.steady, "holder") == []
         for rule in api.list("NetworkRule", scene.steady):
             name, version = rule["metadata"]["name"], rule["metadata"]["resourceVersion"]
