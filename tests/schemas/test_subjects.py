@@ -22,7 +22,7 @@ def test_names_too_long_for_a_subject_stay_distinct():
 
 
 def test_a_newer_format_is_refused_by_name():
-    with pytest.raises(FormatError, match="format 2.*upgrade"):
+    with pytest.raises(FormatError, match=r"format 2.*upgrade"):
         Decoder(Lease)(b'{"format": 2, "holder": "x"}')
 
 

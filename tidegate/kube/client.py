@@ -25,6 +25,7 @@ UNREACHABLE = 0
 
 _PAGE = 500
 _REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=35, sock_connect=5)
+_NO_TIMEOUT = aiohttp.ClientTimeout(sock_connect=5)
 _CREDENTIALS_MAX_AGE = 300
 _CREDENTIALS_MIN_AGE = 1
 # How long after the server should have ended a watch we give up on it.
@@ -220,24 +221,32 @@ class Kube:
         """Batches of whole lines, until the server ends the watch or it has been silent for longer than it may last."""
         lifetime = max(round(seconds), 1)
         query = {"watch": 1, "resourceVersion": since, "allowWatchBookmarks": "true", "timeoutSeconds": lifetime}
-        timeout = aiohttp.ClientTimeout(connect=5, sock_read=lifetime + _WATCH_SLACK)
-        response = await self._send("GET", f"{path(kind)}?{urlencode(query)}", None, {"Accept": JSON}, timeout)
+        patience, pool = lifetime + _WATCH_SLACK, self._pools[-1]
+        url = f"{path(kind)}?{urlencode(query)}"
         try:
-            yield self._lines(response)
-        finally:
-            response.release()
-
-    async def _lines(self, response: aiohttp.ClientResponse) -> AsyncIterator[list[bytes]]:
-        unfinished: list[bytes] = []
-        try:
-            while chunk := await response.content.readany():
-                unfinished.append(chunk)
-                if b"\n" in chunk:
-                    *lines, rest = b"".join(unfinished).split(b"\n")
-                    unfinished = [rest]
-                    yield lines
+            async with asyncio.timeout(patience):
+                response = await self._send("GET", url, None, {"Accept": JSON}, _NO_TIMEOUT)
+            try:
+                yield _lines(response, patience)
+            finally:
+                response.release()
         except _NETWORK_ERRORS as error:
-            # Whatever swallowed this connection has probably swallowed the idle ones too.
-            if isinstance(error, TimeoutError):
+            # Whatever swallowed this connection has probably swallowed the idle ones of its pool too.
+            if isinstance(error, TimeoutError) and pool is self._pools[-1]:
                 self._identity = ()
             raise self._unreachable(error) from None
+
+
+async def _lines(response: aiohttp.ClientResponse, patience: float) -> AsyncIterator[list[bytes]]:
+    unfinished: list[bytes] = []
+    while True:
+        # Our own deadline: aiohttp drops its read timer when the pool is closed, and the read then never ends.
+        async with asyncio.timeout(patience):
+            chunk = await response.content.readany()
+        if not chunk:
+            return
+        unfinished.append(chunk)
+        if b"\n" in chunk:
+            *lines, rest = b"".join(unfinished).split(b"\n")
+            unfinished = [rest]
+            yield lines
