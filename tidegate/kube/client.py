@@ -10,11 +10,11 @@ from urllib.parse import quote, urlencode
 import aiohttp
 import msgspec
 import tenacity
-from kubernetes_asyncio.client.rest import RESTClientObject
 from yarl import URL
 
 from tidegate.errors import ConfigurationError, TidegateError
 from tidegate.kube import credentials
+from tidegate.kube.library import RESTClientObject
 from tidegate.schemas.kinds import Kind, split_key
 
 JSON = "application/json"

@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 
 import yaml
-from kubernetes_asyncio.client import Configuration
-from kubernetes_asyncio.config import load_incluster_config, load_kube_config
 
 from tidegate.errors import ConfigurationError
+from tidegate.kube.library import Configuration, load_incluster_config, load_kube_config
 
 
 async def load(kubeconfig: str | None) -> Configuration:
