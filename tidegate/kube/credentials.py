@@ -2,11 +2,14 @@
 
 import os
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import yaml
 
 from tidegate.errors import ConfigurationError
 from tidegate.kube.library import Configuration, load_incluster_config, load_kube_config
+from tidegate.schemas.addresses import defect
 
 
 async def load(kubeconfig: str | None) -> Configuration:
@@ -26,7 +29,18 @@ async def load(kubeconfig: str | None) -> Configuration:
     except Exception as error:
         source = "the pod's ServiceAccount" if in_cluster else f"the kubeconfig {path}"
         raise ConfigurationError(f"cannot use {source} ({_cause(error)}); correct it or set KUBECONFIG") from None
+    # Left to aiohttp, the environment is searched for a proxy on a thread at every request, which doubles its cost.
+    configuration.trust_env = False
+    configuration.proxy = configuration.proxy or _proxy_from_environment(str(configuration.host))
     return configuration
+
+
+def _proxy_from_environment(server: str) -> str | None:
+    """As kubectl does, it never sends loopback through a proxy."""
+    url = urlsplit(server)
+    if url.hostname == "localhost" or defect(url.hostname or "") == "loopback" or proxy_bypass(url.netloc):
+        return None
+    return getproxies().get(url.scheme)
 
 
 def _cause(error: Exception) -> str:
