@@ -16,6 +16,7 @@
 | `tidegate` | `Roles` for that cluster and NATS, none started yet; a role that dies unasked fails the test |
 | `writes` | a `WriteLog` of the write requests that Tidegate made during this test |
 | `proxy(port)` | a `Proxy` to a loopback port, which can stall |
+| `lab` | a network of namespaces for real packets; see `tests/support/lab.py` |
 
 A test that stops servers, changes CRDs or leaves cluster-scoped objects asks for `private_cluster`, or is marked
 `@pytest.mark.private_cluster(controller_manager=True, apiserver_flags=[...], crds=[])`, each argument optional. All of
@@ -28,6 +29,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from tests.support.audit import WriteLog, audit_flags
+from tests.support.lab import lab as lab
 from tests.support.namespaces import remove_namespace
 from tests.support.proxy import Proxy
 from tidegate.sandbox import manifests
@@ -42,6 +44,7 @@ LOG_LINES = 80
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "private_cluster(**options): run on a cluster of the test's own")
+    config.addinivalue_line("markers", "lab(**layout): the shape of the `lab` fixture")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -51,6 +54,7 @@ def pytest_runtest_makereport(item, call):
         fixtures = getattr(item, "funcargs", None) or {}
         processes = [*fixtures["tidegate"].processes] if "tidegate" in fixtures else []
         processes += [fixtures["nats"]] if "nats" in fixtures else []
+        processes += fixtures["lab"].processes if "lab" in fixtures else []
         for process in processes:
             report.sections.append((f"log of {process.name}", "\n".join(process.log().splitlines()[-LOG_LINES:])))
     return report
