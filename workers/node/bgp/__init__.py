@@ -1,0 +1,1 @@
+"""Announces VIPs through BIRD 2. `speaker.Speaker` is the way in."""
