@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from heapq import nsmallest
 
 from tidegate.router.backlog import Backlog
-from tidegate.schemas.decisions import Outcome, Scope
+from tidegate.schemas.decisions import Outcome
 from tidegate.schemas.events import Position
 from tidegate.schemas.registry import Registration
 from tidegate.schemas.status import StuckKey, WorkerStatus
@@ -32,9 +32,9 @@ class Key:
     reason: str = ""
     message: str = ""
     failures: int = 0
-    # The scopes that wake it. Empty once it is woken: its next decision brings new ones.
-    scopes: tuple[Scope, ...] = ()
+    # A timer, and its cause if that is a change that waits for others.
     due: float | None = None
+    debounced: Cause | None = None
 
     # Set while it waits in the backlog.
     cause: Cause | None = None

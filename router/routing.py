@@ -7,17 +7,19 @@ Until it is activated, a router only follows. That is both how it rebuilds and h
 """
 
 import heapq
+import math
 import sys
 from collections.abc import Iterable
 from itertools import count
 
 from tidegate.router.backlog import Lane
 from tidegate.router.keys import Key, Queue
-from tidegate.schemas.decisions import BY_INDEX, BY_STATE, Decision, Read, Scope
+from tidegate.schemas.decisions import BY_INDEX, BY_STATE, Decision
 from tidegate.schemas.kinds import object_key, split_key
 from tidegate.schemas.names import owner_index
 from tidegate.schemas.registry import Registration
 from tidegate.schemas.work import Cause, Item
+from tidegate.view.readers import Readers
 from tidegate.view.view import Change, View, stamp
 
 # An event that wakes more keys than this is bulk work.
@@ -41,8 +43,8 @@ class Routing:
         self.active = False
         self._resync = resync
         self._item_ids = (f"{name}-{number}" for number in count(1))
-        # For each scope, its readers, and whether status matters to each.
-        self._readers: dict[Scope, dict[Key, bool]] = {}
+        self._readers: Readers[Key] = Readers()
+        self._now = 0.0
         self._timers: list[tuple[float, int, Key]] = []
         self._timer_order = count()
         self._by_kind: dict[str, list[Queue]] = {}
@@ -69,7 +71,7 @@ class Routing:
 
     def retire(self, worker: str) -> None:
         for key in self.queues.pop(worker).keys.values():
-            self._unsubscribe(key)
+            self._readers.unsubscribe(key)
             key.due = None
         self._map_queues()
 
@@ -106,11 +108,25 @@ class Routing:
                 key = self._key(owner, value)
                 if not key.item:
                     self._wake(key, cause)
-            if readers := self._readers.get((change.kind, by, value)):
-                woken = [key for key, status in readers.items() if (status or not status_only) and key not in own]
-                lane = Lane.FRESH if len(woken) <= _LARGEST_FRESH_FAN_OUT else Lane.BULK
-                for key in woken:
-                    self._wake(key, cause, lane)
+            woken = self._readers.woken((change.kind, by, value), status_only)
+            lane = Lane.FRESH if len(woken) <= _LARGEST_FRESH_FAN_OUT else Lane.BULK
+            for key in woken:
+                if key not in own:
+                    self._wake_reader(key, cause, lane)
+
+    def _wake_reader(self, key: Key, cause: Cause, lane: Lane | None = None) -> None:
+        """A worker can ask that changes to other objects be gathered for a while."""
+        delay = key.queue.registration.debounce
+        if delay and cause.trigger == "event" and (cause.kind, cause.key) != (key.queue.registration.kind, key.name):
+            self._readers.unsubscribe(key)
+            self._set_timer(key, min(self._now + delay, key.due or math.inf))
+            key.debounced = cause
+        else:
+            self._wake(key, cause, lane)
+
+    def _set_timer(self, key: Key, due: float) -> None:
+        key.due = due
+        heapq.heappush(self._timers, (due, next(self._timer_order), key))
 
     def _wake_lost(self) -> None:
         for queue in self.queues.values():
@@ -130,22 +146,21 @@ class Routing:
             return
         queue.outstanding.discard(key)
         queue.backlog.discard(key)
-        self._unsubscribe(key)
+        self._readers.unsubscribe(key)
         again, key.again, key.cause, key.item, key.due = key.again, None, None, "", None
         key.decided_item, key.position, key.seen = decision.item, decision.position, decision.seen
-        key.digest, key.outcome = decision.digest, decision.outcome
-        key.reason, key.message = sys.intern(decision.reason), sys.intern(decision.message)
+        key.digest, key.outcome, key.debounced = decision.digest, decision.outcome, None
+        key.reason, key.message = sys.intern(decision.reason), decision.message
         key.failures = decision.attempt if decision.outcome in ("failed", "conflict") else 0
 
         if cause := self._outdated(key, decision) or (again if self.active else None):
-            self._wake(key, cause)
+            self._wake_reader(key, cause)
         elif decision.outcome == "gone":
             del queue.keys[key.name]
         else:
-            self._subscribe(key, decision.reads)
+            self._readers.subscribe(key, decision.reads)
             if decision.due is not None:
-                key.due = now + decision.due
-                heapq.heappush(self._timers, (key.due, next(self._timer_order), key))
+                self._set_timer(key, now + decision.due)
 
     def _outdated(self, key: Key, decision: Decision) -> Cause | None:
         registration = key.queue.registration
@@ -172,10 +187,11 @@ class Routing:
 
     def tick(self, now: float) -> None:
         """Fires the timers that are due."""
+        self._now = now
         while self._timers and self._timers[0][0] <= now:
             due, _, key = heapq.heappop(self._timers)
             if key.due == due:
-                self._wake(key, Cause("retry" if key.failures else "requeue"))
+                self._wake(key, key.debounced or Cause("retry" if key.failures else "requeue"))
         if len(self._timers) > 1024 + 2 * sum(len(queue.keys) for queue in self.queues.values()):
             self._timers = sorted(timer for timer in self._timers if timer[2].due == timer[0])
         if not self.active:
@@ -221,6 +237,7 @@ class Routing:
                     cause=key.cause,
                     position=self.view.position,
                     attempt=key.failures + 1,
+                    failure=key.reason if key.failures else "",
                     previous=key.digest,
                 )
                 self._hand_out(key, item.id, now)
@@ -237,7 +254,7 @@ class Routing:
         return None
 
     def _hand_out(self, key: Key, item: str, now: float) -> None:
-        self._unsubscribe(key)
+        self._readers.unsubscribe(key)
         key.queue.backlog.discard(key)
         key.queue.outstanding.add(key)
         key.cause, key.due, key.item = None, None, item
@@ -247,7 +264,7 @@ class Routing:
     def _key(queue: Queue, name: str) -> Key:
         key = queue.keys.get(name)
         if key is None:
-            key = queue.keys[name] = Key(queue, name, sys.intern(split_key(name)[0]))
+            key = queue.keys[name] = Key(queue, name, split_key(name)[0])
         return key
 
     def _wake(self, key: Key, cause: Cause, lane: Lane | None = None) -> None:
@@ -257,24 +274,6 @@ class Routing:
         lane = _LANES.get(cause.trigger, Lane.FRESH) if lane is None else lane
         # A key in the background keeps listening, so that a real change still moves it forward.
         if lane != Lane.BACKGROUND:
-            self._unsubscribe(key)
+            self._readers.unsubscribe(key)
         if key.queue.backlog.add(key, key.namespace, lane):
             key.cause = cause
-
-    def _subscribe(self, key: Key, reads: Iterable[Read]) -> None:
-        scopes = []
-        for read in reads:
-            scope = (sys.intern(read.kind), sys.intern(read.by), sys.intern(read.value))
-            readers = self._readers.setdefault(scope, {})
-            if key not in readers:
-                scopes.append(scope)
-            readers[key] = read.status or readers.get(key, False)
-        key.scopes = tuple(scopes)
-
-    def _unsubscribe(self, key: Key) -> None:
-        for scope in key.scopes:
-            readers = self._readers[scope]
-            del readers[key]
-            if not readers:
-                del self._readers[scope]
-        key.scopes = ()

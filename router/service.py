@@ -102,16 +102,18 @@ class _Shift:
     async def _take(self, batch: list[Message]) -> None:
         for message in batch:
             # Timers run from when the decision was stored, by the server's clock and not the worker's.
-            await self._decide(message.data, max(0, self._session.leases.server_time - message.timestamp / SECOND))
+            await self._decide(
+                message.subject, message.data, max(0, self._session.leases.server_time() - message.timestamp / SECOND)
+            )
 
     async def _on_unchanged(self, message: Msg) -> None:
-        await self._decide(message.data, 0)
+        await self._decide(message.subject, message.data, 0)
 
-    async def _decide(self, data: bytes, age: float) -> None:
+    async def _decide(self, subject: str, data: bytes, age: float) -> None:
         try:
             decision = _decode_decision(data)
         except FormatError as error:
-            log.warning("ignored a decision", cause=str(error))
+            log.warning("ignored a decision", subject=subject, cause=str(error))
             return
         if decision.position.sequence > self._feed.log.sequence:
             await self._feed.reach(decision.position.sequence)
@@ -177,9 +179,7 @@ class _Shift:
             except FormatError:
                 return False
 
-        def clock() -> float:
-            return self._session.leases.server_time
-
+        clock = self._session.leases.server_time
         await Compactor(self._broker, self._subjects.decisions_stream, clock, is_tombstone).run()
 
     async def _on_status(self, message: Msg) -> None:

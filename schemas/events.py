@@ -47,10 +47,13 @@ class KindState(Record, frozen=True, kw_only=True):
     state: SyncState
     message: str = ""
     api_version: str = ""
+    # If not empty, the log holds only the objects that match this selector.
+    labels: str = ""
     # The epoch in which the kind was last listed in full.
     listed: str = ""
-    # The sequence at which any of the above last changed.
+    # The sequence at which any of the above last changed, and when that was.
     since: int = 0
+    time: float = 0
     # A resourceVersion that a watch can resume from.
     checkpoint: str = ""
 

@@ -15,12 +15,16 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
 
 
 class Kind(msgspec.Struct, frozen=True, rename="camel", dict=True):
-    """Where the API server keeps one kind of object."""
+    """Where the API server keeps one kind of object.
+
+    `labels` is a label selector. It spares the log the other objects of a busy kind, unless another worker wants them.
+    """
 
     api_version: str
     name: str
     plural: str
     namespaced: bool = True
+    labels: str = ""
 
     @property
     def group(self) -> str:

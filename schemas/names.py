@@ -12,13 +12,14 @@ def owner_index(worker: str) -> str:
     return f"metadata.annotations['{owner_key(worker)}']"
 
 
-def applied_key(worker: str) -> str:
-    """An annotation with the digest of what the worker last applied, which shows when it drops a field."""
-    return f"applied.{GROUP}/{worker}"
+def applied_key(author: str) -> str:
+    """An annotation with the digest of what was last applied, which shows when a field is dropped."""
+    return f"applied.{GROUP}/{author}"
 
 
-def field_manager(worker: str) -> str:
-    return f"tidegate-{worker}"
+def field_manager(author: str) -> str:
+    """The author is a worker, or one key of a worker."""
+    return f"tidegate-{author}"
 
 
 def finalizer(worker: str) -> str:

@@ -30,6 +30,7 @@ class Registration(Record, frozen=True, kw_only=True):
     owns: tuple[str, ...] = ()
     indexes: tuple[IndexSpec, ...] = ()
     timeout: float = 60
+    debounce: float = 0
 
 
 class Lease(Record, frozen=True, kw_only=True):

@@ -28,5 +28,7 @@ class Item(Record, frozen=True, kw_only=True):
     cause: Cause
     position: Position
     attempt: int = 1
+    # The reason that the last attempt failed for.
+    failure: str = ""
     # The digest of the key's last decision, by which a resync sees that it changed nothing.
     previous: str = ""

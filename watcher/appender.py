@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from collections import deque
+from collections.abc import Callable
 
 import msgspec
 from nats.aio.msg import Msg
@@ -10,7 +11,7 @@ from nats.aio.msg import Msg
 from tidegate.broker.connection import WRONG_SEQUENCE, Broker, Interrupted, Refused
 from tidegate.kube.objects import Cleaned
 from tidegate.schemas.events import NO_OBJECT, Epoch, Event, Horizon, KindState, SyncState
-from tidegate.schemas.kinds import object_key, split_key
+from tidegate.schemas.kinds import Kind, object_key, split_key
 from tidegate.schemas.wire import encode
 from tidegate.tasks import nap
 from tidegate.watcher.ledger import Known, Ledger, differences
@@ -25,7 +26,8 @@ _LARGEST_MESSAGE = 1 << 20
 class Appender:
     """It keeps the ledger as the log will be. After any failure both must be thrown away."""
 
-    def __init__(self, broker: Broker, ledger: Ledger) -> None:
+    def __init__(self, broker: Broker, ledger: Ledger, clock: Callable[[], float]) -> None:
+        self._clock = clock
         self._broker = broker
         self.ledger = ledger
         self._unconfirmed: deque[asyncio.Future[Msg]] = deque()
@@ -117,18 +119,24 @@ class Appender:
             self.ledger.objects.get(kind, {}).pop(key, None)
 
     async def set_state(
-        self, kind: str, state: SyncState, message: str = "", api_version: str = "", checkpoint: str = ""
+        self, kind: str, state: SyncState, message: str = "", held: Kind | None = None, checkpoint: str = ""
     ) -> bool:
-        """Publishes a kind's state if it differs. `synced` and `missing` vouch for it. Returns whether it changed."""
+        """Publishes a kind's state if it differs, and returns whether it did so in more than its checkpoint.
+
+        `synced` and `missing` vouch for the log. `held` says which objects it has, if that is new.
+        """
         before = self.ledger.states.get(kind)
+        earlier = before or KindState(kind=kind, state=state)
         after = KindState(
             epoch=self.ledger.epoch.id,
             kind=kind,
             state=state,
             message=message,
-            api_version=api_version,
+            api_version=held.api_version if held else earlier.api_version,
+            labels=held.labels if held else earlier.labels,
             listed=self.ledger.epoch.id if state in ("synced", "missing") else "",
-            since=before.since if before else 0,
+            since=earlier.since,
+            time=earlier.time,
             checkpoint=checkpoint,
         )
         if before == after:
@@ -138,7 +146,7 @@ class Appender:
             # It must not land unless all that it vouches for has.
             await self._confirm(0)
             if differs:
-                after = msgspec.structs.replace(after, since=self.ledger.sequence + 1)
+                after = msgspec.structs.replace(after, since=self.ledger.sequence + 1, time=round(self._clock(), 3))
             await self._append(self._broker.subjects.kind_state(kind), encode(after))
             self.ledger.apply_state(after)
         return not before or (before.state, before.message) != (state, message)

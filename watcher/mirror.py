@@ -7,6 +7,7 @@ import time
 import msgspec
 
 from tidegate.kube.client import ApiError, Kube
+from tidegate.kube.discovery import discover
 from tidegate.kube.objects import clean
 from tidegate.logs import log
 from tidegate.schemas.events import SyncState
@@ -20,6 +21,7 @@ _CHECKPOINT_SECONDS = 60
 # A new watcher resumes from the checkpoint, so that fresh changes flow at once, and lists a moment later: only a
 # list shows readers that this log has not lost its tail.
 _FIRST_LIST_SECONDS = 2
+_DISCOVERY_SECONDS = 30
 _EXPIRED = 410
 
 
@@ -43,10 +45,13 @@ class Mirror:
         self._settings = settings
         self._cursor = ""
         self._checkpointed = 0.0
+        self._discovered = 0.0
+        self.not_found = False
 
     async def run(self) -> None:
         ledger, kind = self._appender.ledger, self._kind
-        if ledger.state(kind.id).api_version == kind.api_version:
+        state = ledger.state(kind.id)
+        if (state.api_version, state.labels) == (kind.api_version, kind.labels):
             self._cursor = ledger.checkpoint(kind.id)
         while True:
             started = time.monotonic()
@@ -70,7 +75,7 @@ class Mirror:
         # The same resourceVersion has a different body at another version.
         converted = state.api_version not in ("", kind.api_version)
         if converted:
-            await appender.set_state(kind.id, "unavailable", f"changing to {kind.api_version}", state.api_version)
+            await appender.set_state(kind.id, "unavailable", f"changing to {kind.api_version}")
         unlisted = set(appender.ledger.objects.get(kind.id, ()))
         async for page in self._kube.pages(kind):
             for raw in page.items or ():
@@ -112,30 +117,43 @@ class Mirror:
         self._cursor = identity.resource_version
 
     async def _checkpoint(self) -> None:
-        self._checkpointed = time.monotonic()
+        self._checkpointed, self.not_found = time.monotonic(), False
         kind = self._kind
-        if await self._appender.set_state(kind.id, "synced", "", kind.api_version, self._cursor):
+        if await self._appender.set_state(kind.id, "synced", "", kind, self._cursor):
             log.info("synced", kind=kind.id)
 
     async def _failed(self, error: ApiError) -> None:
-        kind = self._kind
         if error.status == 404:
-            await self._report(
-                "missing", f"the cluster does not serve {kind.plural} at {kind.api_version}; {_remedy(kind)}"
-            )
-            for key in list(self._appender.ledger.objects.get(kind.id, ())):
-                await self._appender.remove(kind.id, key)
+            self.not_found = True
+            await self._absent()
         elif error.status == 403:
             await self._report("forbidden", f"{error}; apply the output of `tidegate rbac`")
         else:
             await self._report("unavailable", str(error))
 
+    async def _absent(self) -> None:
+        """A 404 means that there are no such objects only if the kind is not served in some other way."""
+        kind, ledger = self._kind, self._appender.ledger
+        was_missing = ledger.state(kind.id).state == "missing"
+        if was_missing and time.monotonic() - self._discovered < _DISCOVERY_SECONDS:
+            return
+        try:
+            found = await discover(self._kube)
+        except ApiError as error:
+            await self._report("unavailable", str(error))
+            return
+        self._discovered, served = time.monotonic(), found.kinds.get(kind.id)
+        problem = f"the cluster does not serve {kind.plural} at {kind.api_version}"
+        if served and (served.api_version, served.plural) != (kind.api_version, kind.plural):
+            await self._report("unavailable", f"{problem}; declare {served.plural} at {served.api_version}")
+        elif (served or kind.group in found.silent_groups) and not was_missing:
+            await self._report("unavailable", f"{problem} just now")
+        else:
+            remedy = "apply the output of `tidegate crds`" if kind.group == GROUP else "install its CRD"
+            await self._report("missing", f"{problem}; {remedy}")
+            for key in list(ledger.objects.get(kind.id, ())):
+                await self._appender.remove(kind.id, key)
+
     async def _report(self, state: SyncState, message: str) -> None:
-        kind = self._kind.id
-        held_version = self._appender.ledger.state(kind).api_version
-        if await self._appender.set_state(kind, state, message, held_version):
-            log.warning("not synced; retrying", kind=kind, state=state, cause=message)
-
-
-def _remedy(kind: Kind) -> str:
-    return "apply the output of `tidegate crds`" if kind.group == GROUP else "install its CRD"
+        if await self._appender.set_state(self._kind.id, state, message):
+            log.warning("not synced; retrying", kind=self._kind.id, state=state, cause=message)

@@ -1,6 +1,7 @@
 """The watcher's process: it follows the log until it holds the lease, and then writes it."""
 
 import asyncio
+import time
 
 import msgspec
 
@@ -17,6 +18,7 @@ from tidegate.tasks import cancel, first_to_end, nap
 from tidegate.watcher.appender import Appender
 from tidegate.watcher.ledger import Ledger
 from tidegate.watcher.mirror import Mirror
+from tidegate.watcher.selection import choose
 
 _SURVEY_SECONDS = 2.0
 
@@ -34,7 +36,8 @@ class Watcher(Service):
         async with self._feed.open(session.broker):
             await first_to_end(self._feed.follow(), self._take_over(session, leadership))
         ledger, self._feed = self._feed.log, Feed(Ledger)
-        await self.lead(session, leadership, self._write(session, Appender(session.broker, ledger)))
+        appender = Appender(session.broker, ledger, session.leases.server_time)
+        await self.lead(session, leadership, self._write(session, appender))
 
     async def _take_over(self, session: Session, leadership: Leadership) -> None:
         await leadership.acquire()
@@ -46,9 +49,7 @@ class Watcher(Service):
         def is_tombstone(message: Message) -> bool:
             return message.subject.startswith(subjects.events) and decode_event(message.data).deleted
 
-        def clock() -> float:
-            return session.leases.server_time
-
+        clock = session.leases.server_time
         try:
             await appender.begin_epoch()
             compactor = Compactor(broker, subjects.events_stream, clock, is_tombstone, appender.set_horizon)
@@ -62,29 +63,33 @@ class Watcher(Service):
     async def _mirror_kinds(self, session: Session, appender: Appender) -> None:
         """Runs a mirror for each kind that is wanted now."""
         changed = session.registry.alarm()
-        mirrors: dict[Kind, asyncio.Task[None]] = {}
+        mirrors: dict[Kind, tuple[Mirror, asyncio.Task[None]]] = {}
+        not_found: dict[Kind, float] = {}
         served = Discovery({}, set())
         marker = appender.ledger.sequence
         try:
             while True:
                 if self.settings.all_kinds:
                     served = await self._discover(served, appender)
-                wanted = served.kinds | _declared(session)
-                await cancel(*(mirrors.pop(kind) for kind in set(mirrors) - set(wanted.values())))
-                for name, state in list(appender.ledger.states.items()):
+                for kind, (mirror, task) in mirrors.items():
+                    if task.done():
+                        task.result()
+                    not_found[kind] = time.monotonic() if mirror.not_found else 0
+                live = {offer.worker for member in session.members() for offer in member.offers}
+                wanted = choose(session.registrations(), live, served.kinds, not_found)
+                await cancel(*(mirrors.pop(kind)[1] for kind in set(mirrors) - set(wanted.values())))
+                for name in list(appender.ledger.states):
                     if name not in wanted and name.removeprefix("*.") not in served.silent_groups:
-                        await appender.set_state(name, "unwatched", "no worker declares it", state.api_version)
+                        await appender.set_state(name, "unwatched", "no worker declares it")
                 for kind in wanted.values():
                     if kind not in mirrors:
-                        mirrors[kind] = asyncio.create_task(Mirror(kind, self._kube, appender, self.settings).run())
-                        mirrors[kind].add_done_callback(lambda _: changed.set())
-                    elif mirrors[kind].done():
-                        mirrors[kind].result()
+                        mirror = Mirror(kind, self._kube, appender, self.settings)
+                        mirrors[kind] = (mirror, asyncio.create_task(mirror.run()))
                 if await session.broker.get(session.broker.subjects.events_stream, marker) is None:
                     raise Interrupted("the log has been purged")
                 await nap(changed, _SURVEY_SECONDS)
         finally:
-            await cancel(*mirrors.values())
+            await cancel(*(task for _, task in mirrors.values()))
 
     async def _discover(self, before: Discovery, appender: Appender) -> Discovery:
         try:
@@ -97,9 +102,3 @@ class Watcher(Service):
         # A group that is silent has not lost its kinds.
         kept = {name: kind for name, kind in before.kinds.items() if kind.group in found.silent_groups}
         return Discovery(kept | found.kinds, found.silent_groups)
-
-
-def _declared(session: Session) -> dict[str, Kind]:
-    """Where workers declare different versions of a kind, the first by name decides, and the others park."""
-    registrations = sorted(session.registrations(), key=lambda registration: registration.name, reverse=True)
-    return {kind.id: kind for registration in registrations for kind in registration.kinds}

@@ -84,6 +84,14 @@ def expected(objects, namespace, name):
     return str([(f"{key[1]}/{key[2]}", body["spec"]["size"]) for key, body in found])
 
 
+class Unpaced:
+    async def turn(self):
+        pass
+
+    def ran(self):
+        pass
+
+
 class Simulation:
     def __init__(self, seed):
         self.random = random.Random(seed)
@@ -102,7 +110,7 @@ class Simulation:
         worker = tidegate.worker(Thing, name="w", indexes=[PARTS, THINGS])(slowly if seed % 3 == 0 else at_once)
         self.registration = registration(worker)
         self.needs = needs_of([self.registration])
-        self.reconciler = Reconciler(worker, self.registration.version, Writer(self))
+        self.reconciler = Reconciler(worker, self.registration.version, Writer(self), Unpaced(), lambda: 0)
         self.views = [View(self.needs) for _ in range(2)]
         self.decisions, self.work, self.running = [], {}, {}
         # For each key, the item that has been issued, and neither decided nor given up.

@@ -205,3 +205,13 @@ def test_a_new_version_takes_the_work_and_the_old_one_gets_it_back_when_that_is_
     eventually(lambda: "standing by" in tidegate["worker"].log())
     tidegate["worker-2"].kill()
     marked(api, namespace, "one")
+
+
+def test_two_keys_keep_their_own_fields_on_one_object(plan, tidegate, api, namespace, writes):
+    plan(apply=[account("shared", labels={"first": "1"})])
+    api.create(
+        config_map("other", namespace, {"plan": json.dumps({"apply": [account("shared", labels={"second": "2"})]})})
+    )
+    api.wait_for("ServiceAccount", "shared", namespace, lambda found: len(found["metadata"]["labels"]) == 2)
+    tidegate.wait_until_idle()
+    assert len([write for write in writes.since_reset(resource="serviceaccounts") if write.code != 409]) == 2

@@ -26,10 +26,13 @@ class Bucket:
         self._prefix = f"$KV.{name}."
         self._expiry = expiry
         self.rows: dict[str, Row] = {}
-        # The server's clock at the last write seen.
-        self.server_time = 0.0
+        self._clock_offset = time.time() - time.monotonic()
         self._listeners: list[tuple[str, Callable[[], None]]] = []
         self._reader: Reader
+
+    def server_time(self) -> float:
+        """The time by the server's clock, which all processes share. Good in a bucket that is written to steadily."""
+        return time.monotonic() + self._clock_offset
 
     def listen(self, prefix: str, listener: Callable[[], None]) -> None:
         """Calls the listener when a key with that prefix gets a different value or expires."""
@@ -62,7 +65,8 @@ class Bucket:
             if key not in self.rows or self.rows[key].data != message.data:
                 changed.append(key)
             self.rows[key] = Row(message.data, message.sequence, now)
-            self.server_time = message.timestamp / SECOND
+        if batch:
+            self._clock_offset = batch[-1].timestamp / SECOND - now
         if self._expiry:
             for key in [key for key, row in self.rows.items() if now - row.seen > self._expiry]:
                 del self.rows[key]

@@ -86,7 +86,10 @@ def server_urls(text: str) -> list[str]:
         except ValueError:
             valid = False
         if not valid:
-            raise ConfigurationError(f"{_public(url)!r} is not a NATS URL; set NATS_URL to nats://HOST:PORT")
+            shown = f"...@{text.rpartition('@')[2]}" if "@" in text else text
+            raise ConfigurationError(
+                f"{shown!r} is not a NATS URL; set NATS_URL to nats://HOST:PORT, with any password percent-encoded"
+            )
     return urls
 
 

@@ -34,10 +34,12 @@ _NETWORK_ERRORS = (aiohttp.ClientError, OSError)
 
 
 class ApiError(TidegateError):
-    def __init__(self, status: int, message: str, retry_after: float = 0) -> None:
+    def __init__(self, status: int, message: str, retry_after: float = 0, about: str = "") -> None:
         super().__init__(message)
         self.status = status
         self.retry_after = retry_after
+        # The object that it names. A 404 that names none means that the kind is not served at that path.
+        self.about = about
 
     @property
     def transient(self) -> bool:
@@ -46,14 +48,20 @@ class ApiError(TidegateError):
     @classmethod
     def from_body(cls, status: int, body: bytes, retry_after: str = "") -> "ApiError":
         try:
-            message = msgspec.json.decode(body, type=_Status).message
+            answer = msgspec.json.decode(body, type=_Status)
         except msgspec.DecodeError:
-            message = body[:200].decode(errors="replace").strip()
-        return cls(status, f"{message} (HTTP {status})", float(retry_after) if retry_after.isdigit() else 0)
+            answer = _Status(body[:200].decode(errors="replace").strip())
+        wait = float(retry_after) if retry_after.isdigit() else 0
+        return cls(status, f"{answer.message} (HTTP {status})", wait, answer.details.name)
+
+
+class _Details(msgspec.Struct, frozen=True):
+    name: str = ""
 
 
 class _Status(msgspec.Struct):
     message: str
+    details: _Details = _Details()
 
 
 class _ListMetadata(msgspec.Struct):
@@ -201,13 +209,13 @@ class Kube:
         try:
             return await self.request("GET", object_path(kind, key))
         except ApiError as error:
-            if error.status == 404:
+            if error.status == 404 and error.about:
                 return None
             raise
 
-    async def pages(self, kind: Kind, namespace: str = "", **selectors: str) -> AsyncIterator[Page]:
+    async def pages(self, kind: Kind, namespace: str = "", labels: str = "") -> AsyncIterator[Page]:
         """One consistent, current list."""
-        query: dict[str, Any] = {"limit": _PAGE, **selectors}
+        query: dict[str, Any] = {"limit": _PAGE, "labelSelector": ",".join(filter(None, (kind.labels, labels)))}
         while True:
             data = await self.request("GET", f"{path(kind, namespace)}?{urlencode(query)}")
             page = msgspec.json.decode(data, type=Page)
@@ -222,7 +230,7 @@ class Kube:
         lifetime = max(round(seconds), 1)
         query = {"watch": 1, "resourceVersion": since, "allowWatchBookmarks": "true", "timeoutSeconds": lifetime}
         patience, pool = lifetime + _WATCH_SLACK, self._pools[-1]
-        url = f"{path(kind)}?{urlencode(query)}"
+        url = f"{path(kind)}?{urlencode(query | {'labelSelector': kind.labels})}"
         try:
             async with asyncio.timeout(patience):
                 response = await self._send("GET", url, None, {"Accept": JSON}, _NO_TIMEOUT)

@@ -1,5 +1,6 @@
 """Finds the cluster and our credentials, through kubernetes-asyncio."""
 
+import asyncio
 import os
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -10,6 +11,8 @@ import yaml
 from tidegate.errors import ConfigurationError
 from tidegate.kube.library import Configuration, load_incluster_config, load_kube_config
 from tidegate.schemas.addresses import defect
+
+_PLUGIN_SECONDS = 60
 
 
 async def load(kubeconfig: str | None) -> Configuration:
@@ -25,7 +28,8 @@ async def load(kubeconfig: str | None) -> Configuration:
         if in_cluster:
             load_incluster_config(configuration, try_refresh_token=False)
         else:
-            await load_kube_config(path, client_configuration=configuration, persist_config=False)
+            async with asyncio.timeout(_PLUGIN_SECONDS):
+                await load_kube_config(path, client_configuration=configuration, persist_config=False)
     except Exception as error:
         source = "the pod's ServiceAccount" if in_cluster else f"the kubeconfig {path}"
         raise ConfigurationError(f"cannot use {source} ({_cause(error)}); correct it or set KUBECONFIG") from None
@@ -44,6 +48,8 @@ def _proxy_from_environment(server: str) -> str | None:
 
 
 def _cause(error: Exception) -> str:
+    if isinstance(error, TimeoutError):
+        return f"its credential plugin did not answer in {_PLUGIN_SECONDS} s"
     # YAML's own message quotes the line, which may hold a token.
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         return f"line {error.problem_mark.line + 1} is not valid YAML"

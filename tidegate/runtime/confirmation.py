@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tidegate.kube.client import ApiError, Kube
+from tidegate.kube.client import Kube
 from tidegate.runtime.evaluation import Absences
 from tidegate.schemas.decisions import BY_INDEX, BY_NAMESPACE, BY_OBJECT, Scope
 from tidegate.schemas.indexes import expression
@@ -66,15 +66,12 @@ class Confirmer:
         self._running[query] = self._queued.pop(query)
         keys: dict[str, set[str]] = defaultdict(set)
         try:
-            async for page in self._kube.pages(query.kind, query.namespace, labelSelector=query.labels):
+            async for page in self._kube.pages(query.kind, query.namespace, query.labels):
                 for raw in page.items or ():
                     body = msgspec.json.decode(raw)
                     key = object_key(body["metadata"].get("namespace", ""), body["metadata"]["name"])
                     for value in expression(query.expression).values(body) if query.expression else ("",):
                         keys[value].add(key)
-        except ApiError as error:
-            if error.status != 404:
-                raise
         finally:
             del self._running[query]
         return keys

@@ -8,6 +8,7 @@ from tidegate.errors import TidegateError
 from tidegate.runtime.plan import Phase, Step, head_of, notice_step, plan, status_step
 from tidegate.schemas import names
 from tidegate.schemas.decisions import BY_KIND, BY_OBJECT, BY_OLDEST, BY_STATE, Outcome, Read, Scope
+from tidegate.schemas.wire import encode
 from tidegate.sdk.context import Acting, Context, Outside
 from tidegate.sdk.intent import Intent, Notice
 from tidegate.sdk.reading import NotSynced, Unreadable, decode
@@ -40,8 +41,9 @@ class Evaluation:
 
     def fail(self, reason: str, message: str, outcome: Outcome = "failed") -> None:
         self.outcome, self.reason, self.message = outcome, reason, self.ctx._redact(message)[:_LONGEST_MESSAGE]
+        self.message = self.message.encode(errors="replace").decode()
 
-    def failure_steps(self, own: bytes, attempt: int) -> list[Step]:
+    def failure_steps(self, own: bytes, is_new: bool) -> list[Step]:
         """Shows a failure on the object: in a condition where its status has room for one, and as an Event."""
         worker, head = self.ctx._worker, head_of(own)
         steps: list[Step] = []
@@ -49,7 +51,7 @@ class Evaluation:
             type = names.failure_condition(worker.name)
             condition = {"type": type, "status": "False", "reason": self.reason, "message": self.message}
             steps += status_step(self.ctx, head, Intent(conditions={type: condition}))
-        if attempt == 1:
+        if is_new:
             steps.append(notice_step(self.ctx, head, Notice("Warning", self.reason, self.message)))
         return steps
 
@@ -92,8 +94,13 @@ async def _reconcile(result: Evaluation) -> None:
         await pending
     grounds = list(ctx._reads) if own else [(worker.kind.id, BY_OBJECT, ctx._own[1])]
     steps = plan(ctx, own)
+    # What cannot be written or recorded must fail here, where it fails this key alone.
+    encode([[step.body for step in steps], ctx._calls])
     if own is None:
         result.outcome = "gone"
+        # An owner whose kind is not served may still be stored.
+        if steps:
+            ctx._usable(worker.kind)
     for condition in ctx._intent.conditions.values():
         if condition and condition["status"] == "False" and condition["type"] in names.PARKING_CONDITIONS:
             result.fail(condition["reason"], condition["message"], "parked")

@@ -40,6 +40,8 @@ class Step(NamedTuple):
     kind: Kind
     key: str
     body: Plain
+    # Whose fields these are, if not the worker's as a whole.
+    author: str = ""
 
     @property
     def on_own_object(self) -> bool:
@@ -185,16 +187,18 @@ def _ensure(ctx: Acting, wanted: Wanted, owned: bool) -> Iterator[Step]:
             yield Step(Phase.CLAIMS, "create", kind, key, body)
         return
 
+    # Several keys may each keep fields of their own on one object.
+    author = worker if owned else f"{worker}.{digest(ctx._own[1])[:8]}"
     # Even a digest of a Secret's values would let them be guessed.
     is_secret = kind.id == Secret.KIND.id
     applied = digest(body["metadata"] if is_secret else body)
     metadata = dict(body["metadata"])
-    metadata["annotations"] = metadata.get("annotations", {}) | {names.applied_key(worker): applied}
+    metadata["annotations"] = metadata.get("annotations", {}) | {names.applied_key(author): applied}
     body = body | {"metadata": metadata}
     if entry is None:
         # No stored object has this version, so this creates one but never takes over what the view has yet to show.
         metadata["resourceVersion"] = "1"
-        yield Step(Phase.OBJECTS, "apply", kind, key, body)
+        yield Step(Phase.OBJECTS, "apply", kind, key, body, author)
         return
 
     actual = msgspec.json.decode(entry.body)
@@ -202,7 +206,7 @@ def _ensure(ctx: Acting, wanted: Wanted, owned: bool) -> Iterator[Step]:
         raise NameTaken(f"{kind.name} {key} exists and is not this object's child; delete it or use another name")
     if not actual["metadata"].get("deletionTimestamp") and (is_secret or not is_subset(body, actual)):
         metadata |= {"resourceVersion": entry.resource_version, "uid": actual["metadata"]["uid"]}
-        yield Step(Phase.OBJECTS, "apply", kind, key, body)
+        yield Step(Phase.OBJECTS, "apply", kind, key, body, author)
 
 
 def _belongs(actual: Plain, desired: Plain, mark: str) -> bool:

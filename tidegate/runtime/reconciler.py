@@ -2,13 +2,16 @@
 
 import asyncio
 import random
+import sys
 import time
+from collections.abc import Callable
 
 import msgspec
 
 from tidegate.kube.objects import clean
 from tidegate.logs import log
 from tidegate.runtime.evaluation import Evaluation, begin, evaluate
+from tidegate.runtime.pacing import Pacer
 from tidegate.runtime.plan import Step
 from tidegate.runtime.writer import Progress, Writer
 from tidegate.schemas import names
@@ -41,15 +44,18 @@ def recorded(step: Step, result: WriteResult, secret: bool) -> Write:
 
 
 class Reconciler:
-    def __init__(self, worker: Worker, version: str, writer: Writer) -> None:
+    def __init__(self, worker: Worker, version: str, writer: Writer, pacer: Pacer, clock: Callable[[], float]) -> None:
         self._worker = worker
         self._version = version
         self._writer = writer
+        self._pacer = pacer
+        self._clock = clock
 
     async def decide(self, item: Item, view: View, abandoned: int = 0) -> Decision:
         """With `abandoned`, the number of pods that died holding this item, it fails without being run again."""
         worker, key = self._worker, object_key(item.namespace, item.name)
-        result = begin(worker, Snapshot(view), key, round(time.time(), 3), self._writer)
+        await self._pacer.turn()
+        result = begin(worker, Snapshot(view), key, round(self._clock(), 3), self._writer)
         progress = Progress([result.own.resource_version if result.own else ""])
         if abandoned:
             result.fail(names.WORKER_DIED, f"{abandoned} pods died or froze while they held this key")
@@ -62,7 +68,7 @@ class Reconciler:
 
         last = result
         if result.outcome == "failed":
-            await self._show_failure(result, progress, item.attempt)
+            await self._show_failure(result, progress, item)
         elif len(progress.versions) > 1:
             last = await self._settled(result, progress, view) or result
             if last is result:
@@ -93,6 +99,8 @@ class Reconciler:
     async def _run(self, result: Evaluation, progress: Progress) -> None:
         worker, started = self._worker, time.monotonic()
         await evaluate(result)
+        if not worker.is_async:
+            self._pacer.ran()
         if not worker.is_async and time.monotonic() - started > _BLOCKING_SECONDS:
             log.warning("a reconciler blocked its pod; make it `async def`", worker=worker.name, key=result.ctx._own[1])
         await self._writer.carry_out(worker.name, result.steps, result.absences, worker.kinds, progress)
@@ -101,10 +109,11 @@ class Reconciler:
         elif progress.conflict and result.outcome != "failed":
             result.fail(names.WRITE_CONFLICT, progress.conflict, "conflict")
 
-    async def _show_failure(self, result: Evaluation, progress: Progress, attempt: int) -> None:
+    async def _show_failure(self, result: Evaluation, progress: Progress, item: Item) -> None:
         """Our own writes are left in `seen`: the retry comes after its backoff, not at once because of them."""
         worker = self._worker
-        details = {"exception": result.trace} if result.trace and attempt == 1 else {}
+        attempt, is_new = item.attempt, item.failure != result.reason
+        details = {"exception": result.trace} if result.trace and is_new else {}
         log.warning(
             "reconcile failed",
             worker=worker.name,
@@ -114,7 +123,7 @@ class Reconciler:
             **details,
         )
         if result.own and result.ctx._snapshot.state(worker.kind.id).state == "synced":
-            for step in result.failure_steps(progress.reply or result.own.body, attempt):
+            for step in result.failure_steps(progress.reply or result.own.body, is_new):
                 progress.results.append((step, await self._writer.write(worker.name, step, progress)))
 
     async def _settled(self, first: Evaluation, progress: Progress, view: View) -> Evaluation | None:
@@ -123,6 +132,7 @@ class Reconciler:
         only_own = all(step.on_own_object or step.verb == "event" for step in first.steps)
         if worker.is_async or first.own is None or first.outcome == "conflict" or not only_own:
             return None
+        await self._pacer.turn()
         reply = clean(worker.kind, progress.reply)
         status_only = all(step.verb != "patch" for step in first.steps)
         entry = msgspec.structs.replace(
@@ -130,11 +140,14 @@ class Reconciler:
             body=reply.body,
             resource_version=reply.identity.resource_version,
             shaped=first.own.shaped if status_only else 0,
+            # It is not in the log yet, so no reader has seen it.
+            sequence=sys.maxsize,
             decoded=None,
         )
         snapshot = Snapshot(view)
         snapshot.substitute(worker.kind.id, entry, first.own)
         again = await evaluate(begin(worker, snapshot, entry.key, first.ctx._time, self._writer))
+        self._pacer.ran()
         same = (again.outcome, again.reason, again.ctx._intent.requeue) == (
             first.outcome,
             first.reason,

@@ -24,13 +24,16 @@ def registration(declared: Declaration) -> Registration:
     owns = tuple(sorted(declared.owns))
     return Registration(
         name=declared.name,
-        version=digest(declared.kind, kinds, specs, owns, declared.timeout, declared.release, _code(declared)),
+        version=digest(
+            declared.kind, kinds, specs, owns, declared.timeout, declared.debounce, declared.release, _code(declared)
+        ),
         release=declared.release,
         kind=declared.kind.id,
         kinds=kinds,
         owns=owns,
         indexes=specs,
         timeout=declared.timeout,
+        debounce=declared.debounce,
     )
 
 

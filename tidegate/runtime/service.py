@@ -8,6 +8,7 @@ from tidegate.broker.role import Service, Session, decode_registration
 from tidegate.kube.client import Kube
 from tidegate.logs import log
 from tidegate.runtime.intake import Intake
+from tidegate.runtime.pacing import Pacer
 from tidegate.runtime.reconciler import Reconciler
 from tidegate.runtime.registration import registration
 from tidegate.runtime.writer import Writer
@@ -27,6 +28,7 @@ class WorkerPod(Service):
         needs = needs_of(own for _, own in self._workers)
         self._feed = Feed(lambda: View(needs))
         self._writer = Writer(kube)
+        self._pacer = Pacer()
         self._has_led: set[str] = set()
 
     def offers(self) -> tuple[Offer, ...]:
@@ -42,7 +44,7 @@ class WorkerPod(Service):
     async def _work(self, session: Session, worker: Worker, own: Registration) -> None:
         changed = session.registry.alarm(own.name)
         session.leases.listen(MEMBER_KEYS, changed.set)
-        reconciler = Reconciler(worker, own.version, self._writer)
+        reconciler = Reconciler(worker, own.version, self._writer, self._pacer, session.leases.server_time)
         while True:
             while not await self._register(session, own):
                 await nap(changed, None)

@@ -48,6 +48,10 @@ class Writer:
         found = await self._kube.get(Secret.KIND, object_key(namespace, name))
         return msgspec.json.decode(found, type=Secret).data if found else None
 
+    async def version(self, kind: Kind, key: str) -> str:
+        found = await self._kube.get(kind, key)
+        return identity_of(found).resource_version if found else ""
+
     async def call(self, name: str, start: Callable[[], Awaitable[Any]]) -> Any:
         return await start()
 
@@ -61,6 +65,8 @@ class Writer:
                 absences = {}
             if progress.conflict or progress.failure:
                 progress.results += [(step, "skipped") for step in phase]
+            elif phase[0].verb == "event" and all(result == "unchanged" for _, result in progress.results):
+                progress.results += [(step, "unchanged") for step in phase]
             elif len(phase) == 1:
                 progress.results.append((phase[0], await self.write(worker, phase[0], progress)))
             else:
@@ -106,7 +112,7 @@ class Writer:
         return "written"
 
     async def _apply(self, worker: str, step: Step) -> WriteResult:
-        target, metadata = (worker, step.kind.id, step.key), dict(step.body["metadata"])
+        target, metadata = (step.author, step.kind.id, step.key), dict(step.body["metadata"])
         before = metadata.pop("resourceVersion")
         metadata.pop("uid", None)
         content = digest(step.body | {"metadata": metadata})
@@ -122,7 +128,7 @@ class Writer:
     def _send(self, worker: str, step: Step, body: object) -> Awaitable[bytes]:
         method, suffix, content_type = _REQUESTS[step.verb]
         url = path(step.kind, split_key(step.key)[0]) if method == "POST" else object_path(step.kind, step.key)
-        manager = "" if method == "DELETE" else f"fieldManager={names.field_manager(worker)}"
+        manager = "" if method == "DELETE" else f"fieldManager={names.field_manager(step.author or worker)}"
         return self._kube.request(method, f"{url}{suffix}{manager}", encode(body), content_type)
 
 

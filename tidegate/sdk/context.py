@@ -25,6 +25,8 @@ class Outside(Protocol):
 
     async def secret(self, namespace: str, name: str) -> dict[str, bytes] | None: ...
 
+    async def version(self, kind: Kind, key: str) -> str: ...
+
     async def call(self, name: str, start: Callable[[], Awaitable[Any]]) -> Any: ...
 
 
@@ -43,7 +45,7 @@ class Acting(Reading):
 
     @property
     def now(self) -> datetime:
-        """The time of this reconcile. A replay sees the same one."""
+        """The time of this reconcile. It is NATS's, so it is the same on every pod, and in a replay."""
         return datetime.fromtimestamp(self._time, UTC)
 
     def requeue(self, after: float | timedelta) -> None:
@@ -85,6 +87,14 @@ class Acting(Reading):
             self._redact.add(value)
         return values
 
+    async def is_current(self, found: Object) -> bool:
+        """Asks the API server whether this version of an object is still its latest. The answer is recorded."""
+        kind, key = self._locate(found)
+        entry = self._snapshot.entry(kind.id, key)
+        latest = await self._outside.call("version", lambda: self._outside.version(kind, key))
+        self._calls.append(Call("version", True, latest))
+        return entry is not None and entry.resource_version == latest
+
     async def call(self, function: Callable[..., Awaitable[T]], *args: Any, record: bool = False, **kwargs: Any) -> T:
         """Calls the outside world. A replay never does; it uses the result if `record` kept it, as plain JSON data."""
         name, number = getattr(function, "__qualname__", type(function).__name__), len(self._calls)
@@ -125,7 +135,7 @@ class Context(Acting):
         self._need_status()
         text = "Unknown" if status is None else str(bool(status))
         message = self._redact(message)[:_LONGEST_MESSAGE]
-        self._intent.conditions[type] = {"type": type, "status": text, "reason": reason, "message": message}
+        self._intent.conditions[type] = {"type": type, "status": text, "reason": str(reason), "message": message}
 
     def remove_condition(self, type: str) -> None:
         self._need_status()

@@ -63,7 +63,11 @@ def manifest(desired: Object, kind: Kind, namespace: str) -> Plain:
     """What we may say about an object: not its status, nor the metadata that the API server keeps."""
     body: Plain = plain(desired)
     body.pop("status", None)
-    metadata = {key: value for key in ("name", "labels", "annotations") if (value := body["metadata"].get(key))}
+    metadata = {
+        key: value
+        for key in ("name", "labels", "annotations", "ownerReferences")
+        if (value := body["metadata"].get(key))
+    }
     if namespace:
         metadata["namespace"] = namespace
     return body | {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata}

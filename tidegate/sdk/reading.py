@@ -11,13 +11,14 @@ import msgspec
 
 from tidegate.errors import ConfigurationError, TidegateError
 from tidegate.schemas.decisions import BY_KIND, BY_NAMESPACE, BY_OBJECT, BY_STATE, Read, Scope
-from tidegate.schemas.events import KindState
+from tidegate.schemas.events import KindState, Position
 from tidegate.schemas.kinds import Kind, Resource, object_key
 from tidegate.sdk.declaration import Declaration, Index, Object, Plain, R, Source, T, kind_of, sees_status
 from tidegate.view.snapshot import Snapshot
 from tidegate.view.store import Entry
 from tidegate.view.view import stamp
 
+_NOT_IN_NAMES = frozenset("/%")
 _BY_KEY = attrgetter("key")
 
 
@@ -62,14 +63,19 @@ class Reading:
         self._unreadable = ""
 
     @overload
-    def get(self, source: type[R], name: str, namespace: str = "") -> R | None: ...
+    def get(self, source: type[R], name: str | None, namespace: str = "") -> R | None: ...
     @overload
-    def get(self, source: Kind, name: str, namespace: str = "") -> Plain | None: ...
-    def get(self, source: Source, name: str, namespace: str = "") -> Any:
+    def get(self, source: Kind, name: str | None, namespace: str = "") -> Plain | None: ...
+    def get(self, source: Source, name: str | None, namespace: str = "") -> Any:
         """One object, or None. Its later creation wakes the reader too."""
         kind = kind_of(source)
         if kind.namespaced and not namespace:
             raise ConfigurationError(f"{kind.name} is namespaced; pass namespace= to ctx.get")
+        if not isinstance(name, str | None) or not isinstance(namespace, str):
+            raise TypeError("ctx.get takes a name and a namespace as strings")
+        # No object can have such a name, and in a URL it would mean another.
+        if not name or not {name, namespace}.isdisjoint((".", "..")) or not _NOT_IN_NAMES.isdisjoint(name + namespace):
+            return None
         key = object_key(namespace if kind.namespaced else "", name)
         found = self._objects(source, self._read(kind, BY_OBJECT, key, sees_status(source)))
         return found[0] if found else None
@@ -81,7 +87,7 @@ class Reading:
     def list(self, source: Source, namespace: str | None = None) -> builtins.list[Any]:
         """The objects in a namespace, or in all, sorted by namespace and name."""
         kind = kind_of(source)
-        by, value = (BY_NAMESPACE, namespace) if namespace and kind.namespaced else (BY_KIND, "")
+        by, value = (BY_NAMESPACE, str(namespace)) if namespace and kind.namespaced else (BY_KIND, "")
         return self._objects(source, self._read(kind, by, value, sees_status(source)))
 
     def lookup(self, index: Index[T], *values: object) -> builtins.list[T]:
@@ -103,10 +109,20 @@ class Reading:
         self._reads[kind, BY_STATE, ""] = Read(kind, BY_STATE, newest=state.since)
         return state
 
+    @property
+    def position(self) -> Position:
+        """How far into the log this snapshot is. A reconciler that writes it down never settles."""
+        return self._snapshot.position
+
+    def includes(self, position: Position, found: Object) -> bool:
+        """Whether a reader that had got to that position had seen this version of an object."""
+        return self._snapshot.view.contains(position) and position.sequence >= self.arrival(found)[0]
+
     def arrival(self, found: Object) -> tuple[int, float]:
         """The log sequence of an object's version, and when it was stored, in seconds since 1970."""
         kind, key = self._locate(found)
-        for entry in self._read(kind, BY_OBJECT, key, True):
+        own = self._snapshot.entry(kind.id, key) if (kind.id, key) == self._own else None
+        for entry in [own] if own else self._read(kind, BY_OBJECT, key, True):
             return entry.sequence, entry.time
         raise ConfigurationError(f"{kind.name} {key} is not in the view; pass an object that was read")
 
@@ -144,14 +160,15 @@ class Reading:
         if kind.id not in self._declaration.kinds:
             raise self._declaration.missing("reads", kind.id)
         state = self._snapshot.state(kind.id)
-        if state.state == "synced" and state.api_version == kind.api_version:
+        if state.state == "synced" and state.api_version == kind.api_version and state.labels in ("", kind.labels):
             self._synced.add(kind.id)
             return True
         self.state(kind)
         if state.state == "missing" and kind.id in self._declaration.optional:
             return False
         if state.state == "synced":
-            self._parked = f"{kind.id} is watched at {state.api_version} for another worker, not at {kind.api_version}"
+            watched = f"{state.api_version} {state.labels}".strip()
+            self._parked = f"{kind.id} is watched as {watched}, which is not what this worker declares"
         else:
             self._parked = f"{kind.id} is {state.state}: {state.message}"
         raise NotSynced(self._parked)

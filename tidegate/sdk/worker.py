@@ -26,6 +26,7 @@ class Worker(Declaration):
         reads: Iterable[Source],
         finalizer: str | None,
         timeout: float,
+        debounce: float,
         release: int,
         **declared: Any,
     ) -> None:
@@ -35,6 +36,7 @@ class Worker(Declaration):
         self.kind = kind_of(source)
         self.finalizer = finalizer or names.finalizer(name)
         self.timeout = timeout
+        self.debounce = debounce
         self.release = release
         self.is_async = inspect.iscoroutinefunction(reconcile)
         self.has_status = sees_status(source)
@@ -55,6 +57,7 @@ def worker(
     secrets: bool = False,
     finalizer: str | None = None,
     timeout: float = 60,
+    debounce: float = 0,
     release: int = 1,
 ) -> Callable[[Reconciler], Worker]:
     """Makes a function `(object, ctx)` the reconciler of every object of a kind.
@@ -68,6 +71,7 @@ def worker(
     secrets    whether it calls `ctx.secret`
     finalizer  the name that `ctx.hold` uses, in place of tidegate.dev/<name>
     timeout    seconds that one reconcile may take, with its writes
+    debounce   seconds for which changes to other objects are gathered before a key wakes; for wide reads
     release    a pod never takes work from a live pod with a higher one
     """
 
@@ -84,6 +88,7 @@ def worker(
             secrets=secrets,
             finalizer=finalizer,
             timeout=timeout,
+            debounce=debounce,
             release=release,
         )
 

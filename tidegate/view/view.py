@@ -1,6 +1,5 @@
 """The current objects of the kinds that a process cares about."""
 
-import sys
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
@@ -64,8 +63,8 @@ class View(Log):
         key = object_key(event.namespace, event.name)
         old, new = store.entries.get(key), None
         if not event.deleted:
-            namespace, created = sys.intern(event.namespace), sys.intern(event.created)
-            new = Entry(key, namespace, event.resource_version, created, self.sequence, event.shaped, time, body)
+            version = event.resource_version
+            new = Entry(key, event.namespace, version, event.created, self.sequence, event.shaped, time, body)
             store.classify(new, old)
             if not self._keep_bodies:
                 new.body = b""

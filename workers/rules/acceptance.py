@@ -80,12 +80,13 @@ class Judge:
             elif holder.key != rule.key:
                 self._verdicts[rule.key] = _conflict(endpoint, holder)
                 return
+        if free and rule.deleting:
+            self._verdicts[rule.key] = Refusal(names.CONFLICT, "a rule that is being deleted takes no new address")
+            return
         for endpoint in free:
             for rival in sorted(self._view.lookup(CLAIMANTS, *endpoint), key=lambda rival: rival.seniority):
                 if rival.seniority >= rule.seniority:
                     break
-                if rival.deleting:
-                    continue
                 if rival.key not in self._verdicts:
                     yield rival
                 if self._verdicts[rival.key] is None:

@@ -5,11 +5,14 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from tidegate import Index, Reading, Unreadable
+from tidegate.schemas import names
 from tidegate.schemas.addresses import canonical
 from tidegate.schemas.resources import NetworkRule
 from tidegate.workers.rules.acceptance import Judge
 
 BY_VIP = Index(NetworkRule, "metadata.namespace", "spec.vipAddresses[]|ip")
+BY_VIP_AND_REASON = Index(NetworkRule, "metadata.namespace", "spec.vipAddresses[]|ip", "status.conditions[].reason")
+INDEXES = (BY_VIP, BY_VIP_AND_REASON)
 
 
 def primary_node(rule: NetworkRule, judge: Judge, view: Reading) -> str | None:
@@ -31,21 +34,13 @@ def rendezvous(subject: str, nodes: Collection[str]) -> str:
 
 def _eldest(rule: NetworkRule, address: str, judge: Judge, view: Reading) -> NetworkRule | None:
     """The oldest accepted rule on this VIP, if that is not the rule itself."""
-    # Nearly always the oldest of all, and then a thousand rules on one VIP do not each read the others.
-    with suppress(Unreadable):
-        oldest = view.oldest(BY_VIP, rule.namespace, address)
-        if oldest is None or oldest.key == rule.key:
-            return None
-        if not judge.refusal(oldest):
-            return oldest
-    try:
-        sharing = view.lookup(BY_VIP, rule.namespace, address)
-    except Unreadable as error:
-        sharing = error.readable
-    for other in sorted(sharing, key=lambda other: other.seniority):
-        if other.key == rule.key:
-            break
+    # Asking only for the oldest keeps a thousand rules on one VIP from each reading the others. The oldest of all
+    # comes first because it is known before any status is written.
+    for index, values in ((BY_VIP, ()), (BY_VIP_AND_REASON, (names.GATEWAY_NODES_REGISTERED,))):
         with suppress(Unreadable):
-            if not judge.refusal(other):
-                return other
+            oldest = view.oldest(index, rule.namespace, address, *values)
+            if oldest is None or oldest.seniority >= rule.seniority:
+                return None
+            if not judge.refusal(oldest):
+                return oldest
     return None

@@ -3,11 +3,11 @@
 import tidegate
 from tidegate.schemas import names
 from tidegate.schemas.resources import NetworkRule
-from tidegate.workers.rules import acceptance
-from tidegate.workers.rules.primary import BY_VIP, primary_node
+from tidegate.workers.rules import acceptance, primary
+from tidegate.workers.rules.primary import primary_node
 
 
-@tidegate.worker(NetworkRule, reads=acceptance.READS, indexes=[*acceptance.INDEXES, BY_VIP])
+@tidegate.worker(NetworkRule, reads=acceptance.READS, indexes=[*acceptance.INDEXES, *primary.INDEXES])
 def rules(rule: NetworkRule, ctx: tidegate.Context) -> None:
     judge = acceptance.Judge(ctx)
     if refusal := judge.refusal(rule):
