@@ -2,9 +2,12 @@
 
 import asyncio
 import os
+import select
 import shutil
+import signal
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 from . import control
 from .directory import Directory
@@ -23,7 +26,8 @@ def find_bird() -> str:
 
 async def start(directory: Directory) -> None:
     """BIRD opens its control socket before it forks into the background, so it can be asked at once."""
-    command = [find_bird(), "-c", str(directory.config), "-s", str(directory.socket), "-P", str(directory.pid)]
+    command = [find_bird(), *_arguments(directory)]
+    await end_stray(directory)
     try:
         result = await asyncio.to_thread(
             subprocess.run,
@@ -54,3 +58,34 @@ async def stop(directory: Directory) -> None:
                     await asyncio.sleep(POLL_SECONDS)
     except TimeoutError:
         raise BirdUnavailable(f"BIRD did not stop; end the process named in {directory.pid}") from None
+
+
+async def end_stray(directory: Directory) -> None:
+    """Ends a BIRD of ours whose control socket was deleted. It would announce its last routes for ever."""
+    await asyncio.to_thread(_end_by_arguments, [os.fsencode(argument) for argument in _arguments(directory)])
+
+
+def _arguments(directory: Directory) -> list[str]:
+    return ["-c", str(directory.config), "-s", str(directory.socket), "-P", str(directory.pid)]
+
+
+def _end_by_arguments(arguments: list[bytes]) -> None:
+    for process in (Path("/proc", name) for name in os.listdir("/proc") if name.isdecimal()):
+        with suppress(OSError):
+            if (process / "cmdline").read_bytes().split(b"\0")[1:-1] != arguments:
+                continue
+            # In another container, the same path is another directory.
+            if all((process / "ns" / kind).samefile(f"/proc/self/ns/{kind}") for kind in ("net", "mnt")):
+                _end(int(process.name))
+
+
+def _end(pid: int) -> None:
+    handle = os.pidfd_open(pid)
+    try:
+        signal.pidfd_send_signal(handle, signal.SIGTERM)
+        exited = select.poll()
+        exited.register(handle, select.POLLIN)
+        if not exited.poll(control.DEADLINE_SECONDS * 1000):
+            signal.pidfd_send_signal(handle, signal.SIGKILL)
+    finally:
+        os.close(handle)

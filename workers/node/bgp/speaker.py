@@ -45,6 +45,7 @@ class Speaker:
         self._rendered: tuple[object, Configuration] = (None, self._blank)
         self._names: dict[str, str] = {}
         self._disabled: list[str] = []
+        self._stray_possible = not external
 
     @property
     def refused_routes(self) -> frozenset[str]:
@@ -58,6 +59,7 @@ class Speaker:
             if not admitted:
                 await self._fall_silent()
                 return refused
+            self._stray_possible = not self._external
             self._routes.set(routes)
             self._files.claim()
             configured = set(self._names) or configured_protocols(self._files.read_config())
@@ -90,16 +92,16 @@ class Speaker:
 
     async def _fall_silent(self) -> None:
         self._names = {}
-        if not self._files.is_ours() or not self._files.config.exists():
-            return
-        running = await self._running_digest()
-        self._blank_config()
-        if running is None:
-            return
-        if not self._external:
-            await daemon.stop(self._files)
-        elif running != self._blank.digest:
-            await self._load(self._blank)
+        if self._files.is_ours() and self._files.config.exists():
+            self._blank_config()
+            running = await self._running_digest()
+            if running is not None and not self._external:
+                await daemon.stop(self._files)
+            elif running not in (None, self._blank.digest):
+                await self._load(self._blank)
+        if self._stray_possible:
+            await daemon.end_stray(self._files)
+            self._stray_possible = False
 
     async def _ensure_running(self) -> str:
         running = await self._running_digest()
