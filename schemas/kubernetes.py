@@ -1,6 +1,7 @@
 """Kubernetes' own kinds, with only the fields that Tidegate reads."""
 
-from tidegate.schemas.kinds import Kind, Resource
+from tidegate.schemas.kinds import Kind, Model, Resource
+from tidegate.schemas.names import NODE_LEASE_LABEL
 
 EVENT = Kind("v1", "Event", "events")
 
@@ -26,3 +27,17 @@ class Secret(Resource, frozen=True):
 
     data: dict[str, bytes] = {}
     type: str | None = None
+
+
+class LeaseSpec(Model, frozen=True):
+    holder_identity: str = ""
+    lease_duration_seconds: int = 0
+    renew_time: str = ""
+
+
+class NodeLease(Resource, frozen=True):
+    """A node agent's heartbeat. The selector keeps every kubelet's out of the log."""
+
+    KIND = Kind("coordination.k8s.io/v1", "Lease", "leases", labels=NODE_LEASE_LABEL)
+
+    spec: LeaseSpec = LeaseSpec()

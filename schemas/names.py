@@ -1,6 +1,19 @@
 """Labels, annotations, conditions and reasons, each spelled once."""
 
+from tidegate.schemas.wire import digest
+
 GROUP = "tidegate.dev"
+NODE_LEASE_LABEL = f"{GROUP}/node-agent"
+
+
+def derived_name(*parts: str) -> str:
+    """A valid object name that shows its parts as far as they fit, and that no other parts give."""
+    readable = "-".join(parts).lower().replace(".", "-")[:200].rstrip("-")
+    return f"{readable}-{digest(parts)[:10]}"
+
+
+def node_lease(node: str) -> str:
+    return derived_name("tidegate", node)
 
 
 def owner_key(worker: str) -> str:
@@ -50,3 +63,15 @@ NO_GATEWAY_NODES = "NoGatewayNodes"
 CONFLICT = "Conflict"
 INVALID_ADDRESS = "InvalidAddress"
 GATEWAY_NODES_REGISTERED = "GatewayNodesRegistered"
+
+NOT_ACCEPTED = "NotAccepted"
+NO_READY_NODES = "NoReadyNodes"
+PENDING = "Pending"
+FAILED = "Failed"
+
+NO_AGENT = "NoAgent"
+AGENT_LOST = "AgentLost"
+NOT_SYNCED = "NotSynced"
+KERNEL_UNAVAILABLE = "KernelUnavailable"
+REPAIRED = "Repaired"
+SESSIONS_DOWN = "SessionsDown"

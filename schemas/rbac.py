@@ -33,16 +33,18 @@ def rules(permissions: Iterable[Permission]) -> list[dict[str, list[str]]]:
     return [{"apiGroups": [group], "resources": [name], "verbs": granted} for (group, name), granted in verbs.items()]
 
 
-def account(name: str, namespace: str, permissions: Iterable[Permission]) -> list[dict[str, Any]]:
-    """A ServiceAccount with its ClusterRole and binding."""
+def account(name: str, namespace: str, permissions: Iterable[Permission], local: bool = False) -> list[dict[str, Any]]:
+    """A ServiceAccount with its role and binding, for the whole cluster or only for its own namespace."""
+    role = "Role" if local else "ClusterRole"
+    metadata = {"name": name, "namespace": namespace} if local else {"name": name}
     return [
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": namespace}},
-        {"apiVersion": f"{_API}/v1", "kind": "ClusterRole", "metadata": {"name": name}, "rules": rules(permissions)},
+        {"apiVersion": f"{_API}/v1", "kind": role, "metadata": metadata, "rules": rules(permissions)},
         {
             "apiVersion": f"{_API}/v1",
-            "kind": "ClusterRoleBinding",
-            "metadata": {"name": name},
-            "roleRef": {"apiGroup": _API, "kind": "ClusterRole", "name": name},
+            "kind": f"{role}Binding",
+            "metadata": metadata,
+            "roleRef": {"apiGroup": _API, "kind": role, "name": name},
             "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
         },
     ]

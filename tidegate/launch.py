@@ -10,15 +10,16 @@ import uvloop
 
 from tidegate.broker.role import Service
 from tidegate.logs import log
+from tidegate.sdk.declaration import Declaration
 from tidegate.settings import Settings
 from tidegate.tasks import first_to_end
 
 
-def launch(settings: Settings, roles: Sequence[str], workers: Sequence[str]) -> None:
+def launch(settings: Settings, roles: Sequence[str], workers: Sequence[Declaration]) -> None:
     uvloop.run(_run(settings, roles, workers))
 
 
-async def _run(settings: Settings, roles: Sequence[str], workers: Sequence[str]) -> None:
+async def _run(settings: Settings, roles: Sequence[str], workers: Sequence[Declaration]) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -32,9 +33,9 @@ async def _run(settings: Settings, roles: Sequence[str], workers: Sequence[str])
 
 
 async def _services(
-    stack: AsyncExitStack, settings: Settings, roles: Sequence[str], workers: Sequence[str]
+    stack: AsyncExitStack, settings: Settings, roles: Sequence[str], workers: Sequence[Declaration]
 ) -> list[Service]:
-    """Each role is imported only if it runs: the Kubernetes client alone is most of a process's memory."""
+    """Each role is imported only if it runs, which keeps each process small."""
     services: list[Service] = []
     if "router" in roles:
         from tidegate.router.service import Router
@@ -50,10 +51,8 @@ async def _services(
         from tidegate.watcher.service import Watcher
 
         services.append(Watcher(settings, kube))
-    if "worker" in roles:
-        from tidegate.runtime.loading import load
+    if workers:
         from tidegate.runtime.service import WorkerPod
-        from tidegate.sdk.worker import Worker
 
-        services.append(WorkerPod(settings, kube, [found for found in load(workers) if isinstance(found, Worker)]))
+        services.append(WorkerPod(settings, kube, workers, "node" if "node" in roles else "worker"))
     return services

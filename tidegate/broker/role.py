@@ -8,7 +8,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Any, ClassVar
+from typing import Any
 
 import nats.errors
 from structlog.contextvars import bind_contextvars
@@ -58,7 +58,7 @@ class Session:
 
 
 class Service(ABC):
-    role: ClassVar[Role]
+    role: Role
 
     def __init__(self, settings: Settings) -> None:
         server_urls(settings.nats_url)
@@ -73,6 +73,9 @@ class Service(ABC):
 
     def offers(self) -> tuple[Offer, ...]:
         return ()
+
+    def trouble(self) -> str:
+        return self.problem
 
     def set_active(self, session: Session, active: bool) -> None:
         self.active = active
@@ -138,7 +141,7 @@ class Service(ABC):
             instance=self.instance,
             pid=os.getpid(),
             active=self.active,
-            problem=self.problem,
+            problem=self.trouble(),
             offers=self.offers(),
         )
         await session.leases.put(self._member_key, member)

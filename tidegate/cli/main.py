@@ -15,6 +15,7 @@ _COMMANDS = {
     "watcher": "roles",
     "router": "roles",
     "worker": "roles",
+    "node": "node",
     "crds": "manifests",
     "rbac": "manifests",
     "status": "status",

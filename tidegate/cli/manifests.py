@@ -1,5 +1,6 @@
 """The commands that print manifests."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -30,16 +31,23 @@ def crds() -> None:
 @click.command()
 @_workers
 @options.option("--namespace", "-n", default="tidegate-system", help="Where the ServiceAccounts go.")
+@options.option("--node-namespace", show_default="--namespace", help="The gateway nodes' namespace.")
 @options.all_kinds
-def rbac(workers: tuple[str, ...], namespace: str, all_kinds: bool) -> None:
+def rbac(workers: tuple[str, ...], namespace: str, node_namespace: str | None, all_kinds: bool) -> None:
     """Print the accounts and roles that workers and their watcher need."""
     from tidegate.runtime.loading import load
     from tidegate.runtime.registration import permissions
     from tidegate.schemas.rbac import account, watcher_permissions
+    from tidegate.workers.node.agent import node_agent
 
     declared = load(workers)
     kinds = [kind for worker in declared for kind in worker.kinds.values()]
-    _print(
-        account("tidegate-watcher", namespace, watcher_permissions(kinds, all_kinds))
-        + account("tidegate-worker", namespace, [needed for worker in declared for needed in permissions(worker)])
+    manifests = account("tidegate-watcher", namespace, watcher_permissions(kinds, all_kinds))
+    manifests += account(
+        "tidegate-worker", namespace, [needed for worker in declared for needed in permissions(worker)]
     )
+    if any(worker.name == "rules" for worker in declared):
+        manifests += account(
+            "tidegate-node", node_namespace or namespace, permissions(node_agent("", "", Path())), local=True
+        )
+    _print(manifests)

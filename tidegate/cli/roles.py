@@ -1,15 +1,18 @@
 """The commands that run roles."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from tidegate.cli import options
+from tidegate.runtime.loading import load
+from tidegate.sdk.declaration import Declaration
 
 _workers = click.argument("workers", nargs=-1, metavar="[NAME | module:attr | file.py]...")
 
 
-def _launch(roles: list[str], workers: tuple[str, ...], flags: dict[str, Any]) -> None:
+def start(roles: list[str], workers: Sequence[Declaration], flags: dict[str, Any]) -> None:
     from tidegate import logs
     from tidegate.launch import launch
     from tidegate.settings import Settings
@@ -22,21 +25,21 @@ def _launch(roles: list[str], workers: tuple[str, ...], flags: dict[str, Any]) -
 @options.together(options.kubeconfig, options.role, options.watching, options.history)
 def watcher(**flags: Any) -> None:
     """Publish Kubernetes' changes to the log."""
-    _launch(["watcher"], (), flags)
+    start(["watcher"], (), flags)
 
 
 @click.command()
 @options.together(options.role, options.routing, options.history)
 def router(**flags: Any) -> None:
     """Turn events into work for the keys that read them."""
-    _launch(["router"], (), flags)
+    start(["router"], (), flags)
 
 
 @click.command()
 @options.together(_workers, options.kubeconfig, options.role, options.working)
 def worker(workers: tuple[str, ...], **flags: Any) -> None:
     """Run the named workers, or all built-in ones."""
-    _launch(["worker"], workers, flags)
+    start(["worker"], load(workers), flags)
 
 
 @click.command()
@@ -44,4 +47,4 @@ def worker(workers: tuple[str, ...], **flags: Any) -> None:
 @options.history
 def run(workers: tuple[str, ...], **flags: Any) -> None:
     """Run a watcher, a router and workers in one process."""
-    _launch(["watcher", "router", "worker"], workers, flags)
+    start(["watcher", "router", "worker"], load(workers), flags)

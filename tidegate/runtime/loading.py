@@ -13,7 +13,7 @@ from types import ModuleType
 from tidegate.errors import ConfigurationError
 from tidegate.sdk.declaration import Declaration
 
-BUILT_IN = "tidegate.workers:BUILT_IN"
+BUILT_IN = "tidegate.workers.catalogue:BUILT_IN"
 ENTRY_POINTS = "tidegate.workers"
 
 

@@ -10,6 +10,7 @@ from tidegate.schemas.rbac import Permission, allow
 from tidegate.schemas.registry import IndexSpec, Registration
 from tidegate.schemas.wire import digest
 from tidegate.sdk.declaration import Declaration
+from tidegate.sdk.follower import Follower
 from tidegate.sdk.worker import Worker
 
 
@@ -48,11 +49,13 @@ def _code(worker: Worker) -> list[bytes]:
 
 def permissions(declared: Declaration) -> set[Permission]:
     needed = set()
-    for kind in declared.kinds.values():
+    for kind in declared.kinds.values() if isinstance(declared, Worker) or declared.writes else ():
         # Views come from the log. These only confirm an absence before a deletion.
         needed |= allow(kind, "get", "list")
     for kind in (declared.owns | declared.writes).values():
         needed |= allow(kind, "create", "patch", "delete")
+    for kind in declared.publishes.values() if isinstance(declared, Follower) else ():
+        needed |= allow(kind, "create", "patch")
     if declared.secrets:
         needed |= allow(Secret.KIND, "get")
     if isinstance(declared, Worker):

@@ -3,16 +3,21 @@
 import asyncio
 from collections.abc import Sequence
 
+from structlog.contextvars import bind_contextvars
+
 from tidegate.broker.feed import Feed
 from tidegate.broker.role import Service, Session, decode_registration
 from tidegate.kube.client import Kube
 from tidegate.logs import log
+from tidegate.runtime.following import FollowerHost
 from tidegate.runtime.intake import Intake
 from tidegate.runtime.pacing import Pacer
 from tidegate.runtime.reconciler import Reconciler
 from tidegate.runtime.registration import registration
 from tidegate.runtime.writer import Writer
-from tidegate.schemas.registry import MEMBER_KEYS, Offer, Registration
+from tidegate.schemas.registry import MEMBER_KEYS, Offer, Registration, Role
+from tidegate.sdk.declaration import Declaration
+from tidegate.sdk.follower import Follower
 from tidegate.sdk.worker import Worker
 from tidegate.settings import Settings
 from tidegate.tasks import first_to_end, nap
@@ -20,26 +25,53 @@ from tidegate.view.view import View, needs_of
 
 
 class WorkerPod(Service):
-    role = "worker"
-
-    def __init__(self, settings: Settings, kube: Kube, workers: Sequence[Worker]) -> None:
+    def __init__(self, settings: Settings, kube: Kube, declared: Sequence[Declaration], role: Role) -> None:
         super().__init__(settings)
-        self._workers = [(worker, registration(worker)) for worker in workers]
-        needs = needs_of(own for _, own in self._workers)
+        self.role = role
+        self._declared = [(each, registration(each)) for each in declared]
+        needs = needs_of(own for _, own in self._declared)
         self._feed = Feed(lambda: View(needs))
+        self._feed.on_batch = self._wake_followers
         self._writer = Writer(kube)
         self._pacer = Pacer()
         self._has_led: set[str] = set()
+        followers = [each for each in declared if isinstance(each, Follower)]
+        self._followers = [FollowerHost(each, self._feed, self._writer, self._offline) for each in followers]
 
     def offers(self) -> tuple[Offer, ...]:
         slots = self.settings.concurrency if self.active else 0
-        return tuple(Offer(own.name, own.version, slots) for _, own in self._workers)
+        return tuple(Offer(own.name, own.version, slots) for _, own in self._declared)
+
+    def trouble(self) -> str:
+        return self.problem or "; ".join(follower.problem for follower in self._followers if follower.problem)
+
+    def _offline(self) -> str:
+        return "" if self.active else self.problem or "not connected to NATS yet"
+
+    def _wake_followers(self) -> None:
+        for follower in self._followers:
+            follower.wake()
+
+    async def run(self) -> None:
+        bind_contextvars(role=self.role)
+        await first_to_end(super().run(), *(follower.run() for follower in self._followers))
 
     async def serve(self, session: Session) -> None:
         async with self._feed.open(session.broker):
             self.set_active(session, True)
-            log.info("active", workers=[own.name for _, own in self._workers])
-            await first_to_end(self._feed.follow(), *(self._work(session, *pair) for pair in self._workers))
+            self._wake_followers()
+            log.info("active", workers=[each.name for each, _ in self._declared])
+            duties = (
+                self._work(session, each, own) if isinstance(each, Worker) else self._stay_registered(session, own)
+                for each, own in self._declared
+            )
+            await first_to_end(self._feed.follow(), *duties)
+
+    async def _stay_registered(self, session: Session, own: Registration) -> None:
+        changed = session.registry.alarm(own.name)
+        while True:
+            await self._register(session, own)
+            await nap(changed, None)
 
     async def _work(self, session: Session, worker: Worker, own: Registration) -> None:
         changed = session.registry.alarm(own.name)

@@ -113,7 +113,7 @@ class Writer:
 
     async def _apply(self, worker: str, step: Step) -> WriteResult:
         target, metadata = (step.author, step.kind.id, step.key), dict(step.body["metadata"])
-        before = metadata.pop("resourceVersion")
+        before = metadata.pop("resourceVersion", None)
         metadata.pop("uid", None)
         content = digest(step.body | {"metadata": metadata})
         if self._applied.get(target) == (content, before):

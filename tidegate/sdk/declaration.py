@@ -1,7 +1,7 @@
 """What a worker says about the kinds that it uses."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any, Generic, TypeVar, overload
 
@@ -26,6 +26,10 @@ def kind_of(source: Source) -> Kind:
     if not isinstance(kind, Kind):
         raise ConfigurationError(f"{source!r} is neither a tidegate.Kind nor a tidegate.Resource with a KIND")
     return kind
+
+
+def default_name(function: Callable[..., Any]) -> str:
+    return function.__name__.strip("_").replace("_", "-").lower()
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, get_type_hints
 
 from tidegate.schemas import names
 from tidegate.schemas.kinds import Status
-from tidegate.sdk.declaration import Declaration, Index, Source, kind_of, sees_status
+from tidegate.sdk.declaration import Declaration, Index, Source, default_name, kind_of, sees_status
 
 if TYPE_CHECKING:
     from tidegate.sdk.context import Context
@@ -79,7 +79,7 @@ def worker(
         return Worker(
             reconcile,
             source,
-            name or reconcile.__name__.strip("_").replace("_", "-").lower(),
+            name or default_name(reconcile),
             reads=reads,
             optional=optional,
             indexes=indexes,

@@ -1,71 +1,18 @@
-"""Tidegate's own kinds. Their CRDs are generated from these types, descriptions included.
-
-Each kind has an `Intent` class without the status. Read that one unless you need the status: a change in status alone
-does not wake its readers.
-"""
+"""Forwarding rules."""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from tidegate.schemas.crds import validation
 from tidegate.schemas.kinds import Column, Kind, Model, Resource, Status
-
-API_VERSION = "tidegate.dev/v1alpha1"
-
-Address = Annotated[
-    str,
-    Meta(max_length=45),
-    validation("isIP(self)", "must be an IPv4 or IPv6 address, with no zone, leading zeros or IPv4-mapped form"),
-]
-AddressRange = Annotated[
-    str,
-    Meta(max_length=49),
-    validation("isCIDR(self)", "must be a CIDR such as 10.0.0.0/8, with no leading zeros or IPv4-mapped form"),
-]
-Port = Annotated[int, Meta(ge=1, le=65535)]
-Weight = Annotated[int, Meta(ge=0, le=1_000_000)]
-
-
-class TargetRef(Model, frozen=True):
-    kind: Annotated[Literal["Node"], Meta(description="Always Node.")] = "Node"
-    name: Annotated[
-        str, Meta(max_length=253, description="The Node's name. Defaults to the name of the NetworkGateway.")
-    ] = ""
-
-
-class NetworkGatewaySpec(Model, frozen=True):
-    target_ref: Annotated[
-        TargetRef | None, Meta(description="The Node that this stands for. Defaults to the Node of the same name.")
-    ] = None
-    drain: Annotated[bool, Meta(description="Keeps the node in the pool, but as no rule's primary.")] = False
-
-
-class NetworkGatewayIntent(Resource, frozen=True):
-    """A NetworkGateway without its status."""
-
-    KIND = Kind(API_VERSION, "NetworkGateway", "networkgateways")
-
-    spec: Annotated[NetworkGatewaySpec, Meta(description="Which node, and whether it is draining.")] = (
-        NetworkGatewaySpec()
-    )
-
-    @property
-    def node(self) -> str:
-        target = self.spec.target_ref
-        return target.name if target and target.name else self.name
-
-
-class NetworkGateway(NetworkGatewayIntent, frozen=True):
-    """Makes a Node one of the gateway nodes that serve the NetworkRules of this namespace."""
-
-    SHORT_NAMES = ("ngw",)
-    COLUMNS = (
-        Column("Node", ".spec.targetRef.name"),
-        Column("Drain", ".spec.drain", "boolean"),
-    )
-
-    status: Annotated[Status, Meta(description="What controllers report about the node.")] = Status()
+from tidegate.schemas.resources.fields import (
+    API_VERSION,
+    Address,
+    AddressRange,
+    Port,
+    Weight,
+    condition_columns,
+)
 
 
 class Backend(Model, frozen=True):
@@ -130,8 +77,8 @@ class NetworkRule(NetworkRuleIntent, frozen=True):
         Column("VIP", ".spec.vipAddresses[0]"),
         Column("Protocol", ".spec.protocol"),
         Column("Port", ".spec.port", "integer"),
-        Column("Accepted", '.status.conditions[?(@.type=="Accepted")].status'),
-        Column("Reason", '.status.conditions[?(@.type=="Accepted")].reason'),
+        *condition_columns("Accepted"),
+        condition_columns("Programmed")[0],
         Column("Primary", ".status.primaryNode"),
         Column("VIPs", ".spec.vipAddresses", wide=True),
         Column("Tenant", ".spec.vpcRef", wide=True),
@@ -139,6 +86,3 @@ class NetworkRule(NetworkRuleIntent, frozen=True):
     )
 
     status: Annotated[NetworkRuleStatus, Meta(description="What Tidegate decided.")] = NetworkRuleStatus()
-
-
-CUSTOM_RESOURCES: tuple[type[Resource], ...] = (NetworkGateway, NetworkRule)
