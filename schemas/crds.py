@@ -216,3 +216,11 @@ def _bare(info: types.Type) -> types.Type:
 
 def _present(**keywords: object) -> Schema:
     return {keyword: value for keyword, value in keywords.items() if value is not None}
+
+
+def stand_in(resource: type[Resource]) -> dict[str, Any]:
+    """A CRD for someone else's kind that admits any object, and neither validates nor defaults it."""
+    definition = crd(resource)
+    definition["metadata"]["annotations"] = {"api-approved.kubernetes.io": "unapproved, a stand-in made by Tidegate"}
+    definition["spec"]["versions"][0]["schema"] = {"openAPIV3Schema": {"type": "object", _KEEP_UNKNOWN: True}}
+    return definition

@@ -78,6 +78,7 @@ class Decision(Record, frozen=True, kw_only=True):
     reads: tuple[Read, ...] = ()
     writes: tuple[Write, ...] = ()
     calls: tuple[Call, ...] = ()
+    settings: dict[str, str] = {}
     # Seconds from this decision to the next retry or requeue.
     due: float | None = None
     digest: str = ""

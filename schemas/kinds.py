@@ -73,18 +73,26 @@ class Condition(Model, frozen=True):
     last_transition_time: Annotated[str, Meta(description="When the status last changed.")] = ""
 
 
-class Status(Model, frozen=True):
-    """Base of a status with conditions."""
+class Conditions(Model, frozen=True):
+    """Base of a status that has conditions, but no `observedGeneration` of its own."""
 
     conditions: Annotated[tuple[Condition, ...], Meta(description="The object's state, by aspect.")] = ()
-    observed_generation: Annotated[int, Meta(description="The generation that was last reconciled.")] = 0
 
     def condition(self, type: str) -> Condition | None:
         return next((condition for condition in self.conditions if condition.type == type), None)
 
-    def is_true(self, type: str) -> bool:
+    def is_true(self, type: str, generation: int | None = None) -> bool:
+        """With a generation, only if it was decided for that one."""
         condition = self.condition(type)
-        return condition is not None and condition.status == "True"
+        return (
+            condition is not None and condition.status == "True" and generation in (None, condition.observed_generation)
+        )
+
+
+class Status(Conditions, frozen=True):
+    """Base of a status. The runtime keeps `observedGeneration`."""
+
+    observed_generation: Annotated[int, Meta(description="The generation that was last reconciled.")] = 0
 
 
 class Column(msgspec.Struct, frozen=True):

@@ -41,3 +41,41 @@ class NodeLease(Resource, frozen=True):
     KIND = Kind("coordination.k8s.io/v1", "Lease", "leases", labels=NODE_LEASE_LABEL)
 
     spec: LeaseSpec = LeaseSpec()
+
+
+class Port(Model, frozen=True):
+    """Of a Service or an EndpointSlice."""
+
+    name: str = ""
+    port: int | None = None
+    protocol: str = "TCP"
+
+
+class ServiceSpec(Model, frozen=True):
+    type: str = "ClusterIP"
+    ports: tuple[Port, ...] = ()
+
+
+class Service(Resource, frozen=True):
+    KIND = Kind("v1", "Service", "services")
+
+    spec: ServiceSpec = ServiceSpec()
+
+
+class EndpointConditions(Model, frozen=True):
+    ready: bool = True
+    serving: bool = True
+    terminating: bool = False
+
+
+class Endpoint(Model, frozen=True):
+    addresses: tuple[str, ...]
+    conditions: EndpointConditions = EndpointConditions()
+
+
+class EndpointSlice(Resource, frozen=True):
+    KIND = Kind("discovery.k8s.io/v1", "EndpointSlice", "endpointslices")
+
+    address_type: str
+    endpoints: tuple[Endpoint, ...] | None = None
+    ports: tuple[Port, ...] | None = None

@@ -3,6 +3,12 @@
 from tidegate.schemas.wire import digest
 
 GROUP = "tidegate.dev"
+CONTROLLER = f"{GROUP}/gateway-controller"
+DEFAULT_POOL_NAMESPACE = "tidegate-gateway"
+# On a class: the UID and generation of the configuration that it has validated.
+PROCESSED = f"{GROUP}/processed-configuration"
+# On a Gateway, for people. It is never read back, since a tenant can edit it.
+EFFECTIVE_CONFIGURATION = f"{GROUP}/effective-configuration"
 NODE_LEASE_LABEL = f"{GROUP}/node-agent"
 
 
@@ -47,9 +53,11 @@ def failure_condition(worker: str) -> str:
 ACCEPTED = "Accepted"
 PROGRAMMED = "Programmed"
 READY = "Ready"
+RESOLVED_REFS = "ResolvedRefs"
+CONFLICTED = "Conflicted"
 
 # While one of these is false, `tidegate status` lists the key as parked.
-PARKING_CONDITIONS = frozenset({ACCEPTED, PROGRAMMED, READY, "ResolvedRefs", "Available"})
+PARKING_CONDITIONS = frozenset({ACCEPTED, PROGRAMMED, READY, RESOLVED_REFS, "Available"})
 
 KIND_NOT_SYNCED = "KindNotSynced"
 UNREADABLE = "Unreadable"
@@ -75,3 +83,28 @@ NOT_SYNCED = "NotSynced"
 KERNEL_UNAVAILABLE = "KernelUnavailable"
 REPAIRED = "Repaired"
 SESSIONS_DOWN = "SessionsDown"
+
+INVALID_PARAMETERS = "InvalidParameters"
+LISTENERS_NOT_VALID = "ListenersNotValid"
+UNSUPPORTED_ADDRESS = "UnsupportedAddress"
+ADDRESS_NOT_ASSIGNED = "AddressNotAssigned"
+ADDRESS_NOT_USABLE = "AddressNotUsable"
+NO_RESOURCES = "NoResources"
+INVALID = "Invalid"
+UNSUPPORTED_PROTOCOL = "UnsupportedProtocol"
+PORT_UNAVAILABLE = "PortUnavailable"
+PROTOCOL_CONFLICT = "ProtocolConflict"
+NO_CONFLICTS = "NoConflicts"
+INVALID_ROUTE_KINDS = "InvalidRouteKinds"
+NO_MATCHING_PARENT = "NoMatchingParent"
+NOT_ALLOWED_BY_LISTENERS = "NotAllowedByListeners"
+INVALID_KIND = "InvalidKind"
+REF_NOT_PERMITTED = "RefNotPermitted"
+BACKEND_NOT_FOUND = "BackendNotFound"
+
+# Conditions of our own on a Gateway, present only while true.
+ADDRESS_OUTSIDE_POOL = f"{GROUP}/AddressOutsidePool"
+ENDPOINTS_LEFT_OUT = f"{GROUP}/EndpointsLeftOut"
+CONFIGURATION_HELD = f"{GROUP}/ConfigurationHeld"
+POOL_CHANGED = "PoolChanged"
+NOT_ALLOWED = "NotAllowed"

@@ -27,6 +27,7 @@ class Registration(Record, frozen=True, kw_only=True):
     # The kind whose objects are its keys; empty for a follower, which takes no work.
     kind: str
     kinds: tuple[Kind, ...]
+    optional: tuple[str, ...] = ()
     owns: tuple[str, ...] = ()
     indexes: tuple[IndexSpec, ...] = ()
     timeout: float = 60

@@ -35,6 +35,8 @@ class RouterStatus(Record, frozen=True, kw_only=True):
 class Report(Record, frozen=True, kw_only=True):
     healthy: bool
     problems: list[str]
+    # CRDs that are missing, but that every worker can do without.
+    waiting: list[str]
     roles: list[Member]
     kinds: list[KindState]
     workers: list[WorkerStatus]

@@ -6,6 +6,7 @@ does not wake its readers.
 
 from tidegate.schemas.kinds import Resource
 from tidegate.schemas.resources.bgp import BGPAdvertisement, BGPPeer, BGPPeerIntent
+from tidegate.schemas.resources.configurations import LoadBalancerConfiguration
 from tidegate.schemas.resources.nodes import NetworkGateway, NetworkGatewayIntent, NodeReport
 from tidegate.schemas.resources.pools import AddressClaim, AddressPool, AddressPoolIntent
 from tidegate.schemas.resources.rules import NetworkRule, NetworkRuleIntent
@@ -18,6 +19,7 @@ __all__ = [
     "BGPAdvertisement",
     "BGPPeer",
     "BGPPeerIntent",
+    "LoadBalancerConfiguration",
     "NetworkGateway",
     "NetworkGatewayIntent",
     "NetworkRule",
@@ -33,4 +35,5 @@ CUSTOM_RESOURCES: tuple[type[Resource], ...] = (
     BGPPeer,
     BGPAdvertisement,
     NodeReport,
+    LoadBalancerConfiguration,
 )

@@ -21,7 +21,8 @@ AddressRange = Annotated[
     validation("isCIDR(self)", "must be a CIDR such as 10.0.0.0/8, with no leading zeros or IPv4-mapped form"),
 ]
 Port = Annotated[int, Meta(ge=1, le=65535)]
-Weight = Annotated[int, Meta(ge=0, le=1_000_000)]
+HEAVIEST = 1_000_000
+Weight = Annotated[int, Meta(ge=0, le=HEAVIEST)]
 
 
 def doc(description: str) -> Meta:

@@ -85,6 +85,7 @@ class AddressClaimSpec(Model, frozen=True):
     address: Annotated[Address, doc("The address.")]
     pool: Annotated[Reference, doc("The AddressPool that it came from.")]
     gateway: Annotated[Reference, doc("The Gateway that holds it.")]
+    configuration: Annotated[str, doc("The Gateway's last merged configuration, as JSON.")] = ""
 
 
 class AddressClaim(Resource, frozen=True):

@@ -12,7 +12,11 @@ from tidegate.schemas.resources.fields import (
     Port,
     Weight,
     condition_columns,
+    doc,
 )
+
+MOST_VIPS = 8
+MOST_BACKENDS = 4096
 
 
 class Backend(Model, frozen=True):
@@ -26,12 +30,17 @@ class Backend(Model, frozen=True):
 class NetworkRuleSpec(Model, frozen=True, kw_only=True):
     vip_addresses: Annotated[
         tuple[Address, ...],
-        Meta(min_length=1, max_length=8, description="The addresses that clients connect to: 1 to 8, IPv4 or IPv6."),
+        Meta(
+            min_length=1,
+            max_length=MOST_VIPS,
+            description="The addresses that clients connect to: 1 to 8, IPv4 or IPv6.",
+        ),
     ]
     protocol: Annotated[Literal["tcp", "udp"], Meta(description="The transport protocol.")] = "tcp"
     port: Annotated[Port, Meta(description="The port that clients connect to.")]
     backends: Annotated[
-        tuple[Backend, ...], Meta(max_length=4096, description="Where connections go. With none, they are refused.")
+        tuple[Backend, ...],
+        Meta(max_length=MOST_BACKENDS, description="Where connections go. With none, they are refused."),
     ] = ()
     vpc_ref: Annotated[
         str, Meta(max_length=253, description="The tenant. It picks the primary node, in place of the first VIP.")
@@ -48,6 +57,12 @@ class NetworkRuleSpec(Model, frozen=True, kw_only=True):
     refused_weight: Annotated[
         Weight, Meta(description="The share of connections refused at once, relative to the backends' weights.")
     ] = 0
+    refused_weight_ipv6: Annotated[Weight | None, doc("In place of refusedWeight, for the IPv6 VIPs.")] = field(
+        default=None, name="refusedWeightIPv6"
+    )
+
+    def refused(self, version: int) -> int:
+        return self.refused_weight if version == 4 or self.refused_weight_ipv6 is None else self.refused_weight_ipv6
 
 
 class NetworkRuleStatus(Status, frozen=True):

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from tidegate.schemas.names import DEFAULT_POOL_NAMESPACE
 from tidegate.schemas.subjects import PREFIX_PATTERN
 from tidegate.settings import Settings
 
@@ -100,4 +101,14 @@ watching = together(
 routing = option(
     "--resync", type=DURATION, show_default="5m", help="How often every key is reconciled anyway; 0: never."
 )
-working = option("--concurrency", type=click.IntRange(1, 4096), help="Reconciles at once, for each worker.")
+worker_settings = together(
+    option(
+        "--default-pool-namespace",
+        show_default=DEFAULT_POOL_NAMESPACE,
+        help="Where the AddressPool named default serves Gateways that name none.",
+    ),
+)
+working = together(
+    option("--concurrency", type=click.IntRange(1, 4096), help="Reconciles at once, for each worker."),
+    worker_settings,
+)

@@ -1,6 +1,8 @@
 """The commands that run roles."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 import click
@@ -18,7 +20,16 @@ def start(roles: list[str], workers: Sequence[Declaration], flags: dict[str, Any
     from tidegate.settings import Settings
 
     logs.configure(flags.pop("log_level"), flags.pop("log_format"))
-    launch(Settings(**flags), roles, workers)
+    variables = {
+        name.removeprefix("TIDEGATE_").lower(): value
+        for name, value in os.environ.items()
+        if name.startswith("TIDEGATE_")
+    }
+    for declared in workers:
+        declared.configure(variables | flags)
+    launch(
+        Settings(**{field.name: flags[field.name] for field in fields(Settings) if field.name in flags}), roles, workers
+    )
 
 
 @click.command()

@@ -69,7 +69,9 @@ def _show(report: "Report") -> None:
     show(screen, workers)
     show(screen, stuck)
 
+    for line in report.waiting:
+        screen.print(text(line, "yellow"), soft_wrap=True)
     for problem in report.problems:
         screen.print(text(problem, "red"), soft_wrap=True)
     if report.healthy:
-        screen.print(text("Every role is up and every kind is synced.", "green"))
+        screen.print(text("Every role is up, and every kind that is needed is synced.", "green"))

@@ -40,8 +40,16 @@ async def gather(broker: Broker) -> Report:
     except Interrupted:
         workers = None
     listed = [state for _, state in sorted(kinds.items())]
-    problems = list(_problems(roles, listed, registrations, workers))
-    return Report(healthy=not problems, problems=problems, roles=roles, kinds=listed, workers=workers or [])
+    required = {kind.id for each in registrations for kind in each.kinds if kind.id not in each.optional}
+    awaited = [state for state in listed if state.state == "missing" and state.kind not in required]
+    problems = list(_problems(roles, [state for state in listed if state not in awaited], registrations, workers))
+    waiting = []
+    for state in awaited:
+        names = ", ".join(each.name for each in registrations if state.kind in each.optional)
+        waiting.append(f"waiting for the CRD of {state.kind}: {names}")
+    return Report(
+        healthy=not problems, problems=problems, waiting=waiting, roles=roles, kinds=listed, workers=workers or []
+    )
 
 
 def _problems(

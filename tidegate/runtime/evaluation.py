@@ -47,7 +47,7 @@ class Evaluation:
         """Shows a failure on the object: in a condition where its status has room for one, and as an Event."""
         worker, head = self.ctx._worker, head_of(own)
         steps: list[Step] = []
-        if worker.has_standard_status:
+        if worker.has_conditions:
             type = names.failure_condition(worker.name)
             condition = {"type": type, "status": "False", "reason": self.reason, "message": self.message}
             steps += status_step(self.ctx, head, Intent(conditions={type: condition}))
@@ -99,11 +99,11 @@ async def _reconcile(result: Evaluation) -> None:
     if own is None:
         result.outcome = "gone"
         # An owner whose kind is not served may still be stored.
-        if steps:
-            ctx._usable(worker.kind)
-    for condition in ctx._intent.conditions.values():
-        if condition and condition["status"] == "False" and condition["type"] in names.PARKING_CONDITIONS:
-            result.fail(condition["reason"], condition["message"], "parked")
+        if steps and not ctx._usable(worker.kind):
+            ctx._park(f"{worker.kind.id} is missing, so its children are kept")
+    for condition in ctx._intent.all_conditions():
+        if condition["status"] != "True" and condition["type"] in names.PARKING_CONDITIONS:
+            result.fail(condition.get("reason", ""), condition.get("message", ""), "parked")
             break
     if any(step.destructive for step in steps):
         if ctx._unreadable:

@@ -93,9 +93,9 @@ def _own_steps(ctx: Context, head: Head) -> Iterator[Step]:
     if patch:
         yield Step(Phase.OWN_METADATA, "patch", worker.kind, key, {"metadata": patch})
 
-    if worker.has_standard_status:
-        if intent.conditions or intent.status or intent.entries:
-            intent.status.setdefault("observedGeneration", metadata.generation)
+    if worker.has_observed_generation and (intent.conditions or intent.status or intent.entries):
+        intent.status.setdefault("observedGeneration", metadata.generation)
+    if worker.has_conditions:
         intent.conditions.setdefault(names.failure_condition(worker.name), None)
     yield from status_step(ctx, head, intent)
 

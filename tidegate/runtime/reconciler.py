@@ -92,6 +92,7 @@ class Reconciler:
             reads=result.reads,
             writes=tuple(recorded(step, outcome, bool(ctx._redact)) for step, outcome in progress.results),
             calls=tuple(Call(call.name) for call in ctx._calls) if ctx._redact else tuple(ctx._calls),
+            settings=ctx._settings,
             due=backoff(item.attempt) if failing else ctx._intent.requeue,
             digest=digest(self._version, progress.versions[-1], last.reads, result.outcome, result.reason),
         )

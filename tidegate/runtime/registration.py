@@ -18,19 +18,30 @@ def registration(declared: Declaration) -> Registration:
     kinds = tuple(kind for _, kind in sorted(declared.kinds.items()))
     indexes = {*declared.indexes, *((kind, names.owner_index(declared.name)) for kind in declared.owns)}
     specs = tuple(IndexSpec(*index) for index in sorted(indexes))
+    optional = tuple(sorted(declared.optional))
     if not isinstance(declared, Worker):
         # Every version of a follower runs at once, so each has a registration of its own.
         name = f"{declared.name}-{digest(kinds)[:6]}"
-        return Registration(name=name, version="", release=0, kind="", kinds=kinds, indexes=specs)
+        return Registration(name=name, version="", release=0, kind="", kinds=kinds, optional=optional, indexes=specs)
     owns = tuple(sorted(declared.owns))
     return Registration(
         name=declared.name,
         version=digest(
-            declared.kind, kinds, specs, owns, declared.timeout, declared.debounce, declared.release, _code(declared)
+            declared.kind,
+            kinds,
+            specs,
+            owns,
+            declared.timeout,
+            declared.debounce,
+            declared.release,
+            optional,
+            declared.settings,
+            _code(declared),
         ),
         release=declared.release,
         kind=declared.kind.id,
         kinds=kinds,
+        optional=optional,
         owns=owns,
         indexes=specs,
         timeout=declared.timeout,

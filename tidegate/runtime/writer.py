@@ -48,6 +48,9 @@ class Writer:
         found = await self._kube.get(Secret.KIND, object_key(namespace, name))
         return msgspec.json.decode(found, type=Secret).data if found else None
 
+    def setting(self, name: str, current: str) -> str:
+        return current
+
     async def version(self, kind: Kind, key: str) -> str:
         found = await self._kube.get(kind, key)
         return identity_of(found).resource_version if found else ""

@@ -25,6 +25,8 @@ class Outside(Protocol):
 
     async def secret(self, namespace: str, name: str) -> dict[str, bytes] | None: ...
 
+    def setting(self, name: str, current: str) -> str: ...
+
     async def version(self, kind: Kind, key: str) -> str: ...
 
     async def call(self, name: str, start: Callable[[], Awaitable[Any]]) -> Any: ...
@@ -41,12 +43,20 @@ class Acting(Reading):
         self._outside = outside
         self._intent = Intent()
         self._calls: list[Call] = []
+        self._settings: dict[str, str] = {}
         self._redact = Redactor()
 
     @property
     def now(self) -> datetime:
         """The time of this reconcile. It is NATS's, so it is the same on every pod, and in a replay."""
         return datetime.fromtimestamp(self._time, UTC)
+
+    def setting(self, name: str) -> str:
+        """One of the worker's declared settings. It is recorded, so it is no place for a secret."""
+        if name not in self._declaration.settings:
+            raise ConfigurationError(f"add {name} to worker {self._declaration.name}'s settings={{...}}")
+        value = self._settings[name] = self._outside.setting(name, self._declaration.settings[name])
+        return value
 
     def requeue(self, after: float | timedelta) -> None:
         """Runs again after so many seconds, even if nothing changes. The shortest request wins."""

@@ -71,6 +71,7 @@ class Declaration:
         owns: Iterable[Source] = (),
         writes: Iterable[Source] = (),
         secrets: bool = False,
+        settings: Mapping[str, str] | None = None,
     ) -> None:
         if not _NAME.fullmatch(name):
             raise ConfigurationError(
@@ -80,6 +81,7 @@ class Declaration:
         self.module = module
         self.indexes = {(index.kind.id, index.text): index for index in indexes}
         self.secrets = secrets
+        self.settings = dict(settings or {})
         self.sources: list[Source] = []
         self.kinds: dict[str, Kind] = {}
         self.optional = self._declare(optional)
@@ -96,6 +98,10 @@ class Declaration:
             declared[kind.id] = kind
             self.sources.append(source)
         return declared
+
+    def configure(self, values: Mapping[str, str | None]) -> None:
+        """Overrides the declared settings that have a value."""
+        self.settings |= {name: value for name in self.settings if (value := values.get(name))}
 
     def missing(self, argument: str, kind: str) -> ConfigurationError:
         name = kind.partition(".")[0]

@@ -1,6 +1,6 @@
 """What one reconcile has said should be."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -44,6 +44,11 @@ class Intent:
     deletions: list[tuple[Kind, str]] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     requeue: float | None = None
+
+    def all_conditions(self) -> Iterator[Plain]:
+        yield from filter(None, self.conditions.values())
+        for entries in self.entries.values():
+            yield from (condition for item in entries.items for condition in item.get("conditions", ()))
 
 
 def plain(value: Any) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 from collections.abc import Collection, Mapping
 from operator import attrgetter
-from typing import Any, overload
+from typing import Any, NoReturn, overload
 
 import msgspec
 
@@ -100,6 +100,10 @@ class Reading:
         found = self._objects(index.source, entries)
         return found[0] if found else None
 
+    def exists(self, index: Index[Any], *values: object) -> bool:
+        """Whether `lookup` would find anything, even an object that does not fit its type."""
+        return bool(self._read(index.kind, index.by_oldest, self._value(index, values), index.expression.reads_status))
+
     def state(self, source: Source) -> KindState:
         """Whether a kind is synced, and if not, why. This never parks."""
         kind = kind_of(source).id
@@ -164,14 +168,16 @@ class Reading:
             self._synced.add(kind.id)
             return True
         self.state(kind)
-        if state.state == "missing" and kind.id in self._declaration.optional:
-            return False
         if state.state == "synced":
             watched = f"{state.api_version} {state.labels}".strip()
-            self._parked = f"{kind.id} is watched as {watched}, which is not what this worker declares"
-        else:
-            self._parked = f"{kind.id} is {state.state}: {state.message}"
-        raise NotSynced(self._parked)
+            self._park(f"{kind.id} is watched as {watched}, which is not what this worker declares")
+        if state.state != "missing" or kind.id not in self._declaration.optional:
+            self._park(f"{kind.id} is {state.state}: {state.message}")
+        return False
+
+    def _park(self, why: str) -> NoReturn:
+        self._parked = why
+        raise NotSynced(why)
 
     def _read(self, kind: Kind, by: str, value: str, status: bool) -> Collection[Entry]:
         if not self._usable(kind):

@@ -1,11 +1,11 @@
 """The `@tidegate.worker` decorator."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, get_type_hints
 
 from tidegate.schemas import names
-from tidegate.schemas.kinds import Status
+from tidegate.schemas.kinds import Conditions, Status
 from tidegate.sdk.declaration import Declaration, Index, Source, default_name, kind_of, sees_status
 
 if TYPE_CHECKING:
@@ -41,8 +41,9 @@ class Worker(Declaration):
         self.is_async = inspect.iscoroutinefunction(reconcile)
         self.has_status = sees_status(source)
         status = get_type_hints(source).get("status") if isinstance(source, type) else None
-        # Only then is it known that the kind has room for our conditions and observedGeneration.
-        self.has_standard_status = isinstance(status, type) and issubclass(status, Status)
+        # Only then is it known that the kind has room for these.
+        self.has_conditions = isinstance(status, type) and issubclass(status, Conditions)
+        self.has_observed_generation = isinstance(status, type) and issubclass(status, Status)
 
 
 def worker(
@@ -55,6 +56,7 @@ def worker(
     owns: Iterable[Source] = (),
     writes: Iterable[Source] = (),
     secrets: bool = False,
+    settings: Mapping[str, str] | None = None,
     finalizer: str | None = None,
     timeout: float = 60,
     debounce: float = 0,
@@ -64,11 +66,12 @@ def worker(
 
     name       defaults to the function's, with dashes for underscores
     reads      other kinds that it reads
-    optional   kinds that read as empty while their CRD is missing
+    optional   kinds whose CRD may be missing; they then read as empty
     indexes    what it passes to `ctx.lookup` and `ctx.oldest`
     owns       the kinds of its children
     writes     kinds that it changes or deletes without owning them
     secrets    whether it calls `ctx.secret`
+    settings   names and defaults for `ctx.setting`; the variable TIDEGATE_<NAME> overrides one
     finalizer  the name that `ctx.hold` uses, in place of tidegate.dev/<name>
     timeout    seconds that one reconcile may take, with its writes
     debounce   seconds for which changes to other objects are gathered before a key wakes; for wide reads
@@ -86,6 +89,7 @@ def worker(
             owns=owns,
             writes=writes,
             secrets=secrets,
+            settings=settings,
             finalizer=finalizer,
             timeout=timeout,
             debounce=debounce,

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal, cast
 
 import structlog
-from tidegate.workers.node.kernel.forwarder import Forwarder, KernelUnavailable, forwarding_problems
 
 import tidegate
 from tidegate.schemas.events import Position
@@ -18,6 +17,7 @@ from tidegate.schemas.resources import BGPAdvertisement, BGPPeerIntent, NetworkG
 from tidegate.schemas.resources.nodes import FailedRule, NodeReportSpec, Outage, Repair
 from tidegate.workers.node.announcer import Announcer
 from tidegate.workers.node.bgp.speaker import Speaker
+from tidegate.workers.node.kernel.forwarder import Forwarder, KernelUnavailable, forwarding_problems
 from tidegate.workers.node.reporter import Reporter
 from tidegate.workers.node.roster import Roster
 from tidegate.workers.node.translation import Duty, duty

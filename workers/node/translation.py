@@ -33,7 +33,7 @@ def duty(rule: NetworkRule, view: Reading) -> Duty:
             spec.protocol,
             spec.port,
             tuple(target for target in targets if family(target.address) == family(vip)),
-            spec.refused_weight,
+            spec.refused(family(vip)),
             spec.source_ranges,
             spec.session_affinity,
             spec.preserve_client_ip,

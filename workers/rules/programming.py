@@ -26,11 +26,7 @@ def ready_gateways(view: Reading, namespace: str) -> list[NetworkGateway]:
 
 def is_current(rule: NetworkRule, type: str) -> bool:
     """Whether the condition is true of this generation."""
-    condition = rule.status.condition(type)
-    return condition is not None and (condition.status, condition.observed_generation) == (
-        "True",
-        rule.metadata.generation,
-    )
+    return rule.status.is_true(type, rule.metadata.generation)
 
 
 def all_have_seen(rule: NetworkRule, gateways: list[NetworkGateway], view: Reading) -> bool:
@@ -57,7 +53,7 @@ def progress(rule: NetworkRule, gateways: list[NetworkGateway], view: Reading) -
 def _failures(rule: NetworkRule, gateways: list[NetworkGateway], view: Reading) -> Iterator[str]:
     reachable = {family(backend.address) for backend in rule.spec.backends}
     for vip in rule.spec.vip_addresses:
-        if reachable and family(vip) not in reachable:
+        if reachable and family(vip) not in reachable and not rule.spec.refused(family(vip)):
             example = rule.spec.backends[0].address
             yield f"VIP {vip} refuses connections: its backends, such as {example}, are of the other address family"
         for gateway in gateways:

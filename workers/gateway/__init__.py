@@ -1,0 +1,1 @@
+"""Gateway API: classes, configurations, Gateways and routes become NetworkRules."""
