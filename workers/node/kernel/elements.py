@@ -75,6 +75,11 @@ def admitted_by(service: Service) -> list[ipaddress.IPv4Network | ipaddress.IPv6
     return None if not networks or any(network.prefixlen == 0 for network in own) else own
 
 
+def estimated_elements(service: Service) -> int:
+    per_target = 2 * shares.POINTS_PER_BACKEND if service.affinity else 8
+    return 1 + per_target * len(service.targets) + len(service.source_ranges)
+
+
 def elements_of(service: Service) -> Elements:
     version = version_of(service.vip)
     endpoint = endpoint_of(service)

@@ -37,7 +37,7 @@ class Nftables:
             raise ValueError("libnftables was used after close()")
         failed = self._library.nft_run_cmd_from_buffer(self._context, commands.encode())
         errors = self._library.nft_ctx_get_error_buffer(self._context)
-        # The parser needs over a kilobyte an element, which glibc would keep.
+        # The parser needs 2.5 kB an element, which glibc would keep.
         if len(commands) > _LARGE_TRANSACTION and self._trim:
             self._trim(0)
         if failed:

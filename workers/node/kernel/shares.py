@@ -19,10 +19,10 @@ LARGEST_DIE = 16
 HASH_BITS = 20
 BY_FLOW = 10_000_000
 BY_CLIENT = 20_000_000
+POINTS_PER_BACKEND = 64
 REFUSED = ""
 
 _FEWEST_UNITS = 64
-_POINTS_PER_BACKEND = 64
 _MOST_POINTS = 16_384
 
 
@@ -80,7 +80,7 @@ def _by_client(weights: dict[str, int]) -> Iterator[tuple[int, str]]:
 
     A backend's points depend on its own address, so they stay where they are when others come and go.
     """
-    budget = min(_POINTS_PER_BACKEND * len(weights), _MOST_POINTS)
+    budget = min(POINTS_PER_BACKEND * len(weights), _MOST_POINTS)
     total = sum(weights.values())
     owners: dict[int, str] = {}
     for backend, weight in weights.items():

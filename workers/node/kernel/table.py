@@ -1,11 +1,10 @@
 """Writes to our table, and knows whether it still holds what was written."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tidegate.workers.node.kernel import readback, ruleset
-from tidegate.workers.node.kernel.elements import Endpoint
+from tidegate.workers.node.kernel.elements import Endpoint, estimated_elements
 from tidegate.workers.node.kernel.ledger import Changes, Ledger
 from tidegate.workers.node.kernel.libnftables import Nftables, Refused
 from tidegate.workers.node.kernel.netlink import Netlink
@@ -15,7 +14,7 @@ from tidegate.workers.node.model import Service
 Rules = Mapping[str, Mapping[Endpoint, Service]]
 
 # Bounds the memory that libnftables takes while a whole table is loaded.
-_RULES_PER_LOAD = 250
+_ELEMENTS_PER_LOAD = 4000
 
 
 @dataclass
@@ -40,7 +39,7 @@ class Table:
         return self._in_doubt
 
     def change(self, rules: Rules, released: Sequence[Endpoint]) -> dict[str, str]:
-        """Serves these rules, and those `released` endpoints that none of them takes no longer. Returns refusals."""
+        """Serves these rules, and removes the `released` endpoints that none of them takes. Returns refusals."""
         try:
             self._write(dict.fromkeys(released) | _services(rules))
         except Refused:
@@ -101,8 +100,7 @@ class Table:
 
     def _write_in_parts(self, rules: Rules, released: Sequence[Endpoint]) -> dict[str, str]:
         """Each rule changes atomically. Halving a part that is refused finds the rules at fault."""
-        keys, refused = list(rules), {}
-        parts = [keys[start : start + _RULES_PER_LOAD] for start in range(0, len(keys), _RULES_PER_LOAD)]
+        parts, refused = list(_parts(rules)), {}
         while parts:
             part = parts.pop()
             try:
@@ -118,13 +116,15 @@ class Table:
         return refused
 
     def _remove(self, endpoints: Sequence[Endpoint]) -> None:
-        with suppress(Refused):
-            return self._write(dict.fromkeys(endpoints))
-        if len(endpoints) == 1 or self.in_doubt():
-            self._in_doubt = True
-        else:
-            self._remove(endpoints[: len(endpoints) // 2])
-            self._remove(endpoints[len(endpoints) // 2 :])
+        try:
+            self._write(dict.fromkeys(endpoints))
+        except Refused:
+            # It may only have been too large for the socket's buffer, which a user namespace cannot raise.
+            if len(endpoints) == 1 or self.in_doubt():
+                self._in_doubt = True
+            else:
+                self._remove(endpoints[: len(endpoints) // 2])
+                self._remove(endpoints[len(endpoints) // 2 :])
 
     def _write(self, changes: Changes) -> None:
         difference = self._ledger.difference(changes)
@@ -138,6 +138,19 @@ class Table:
         self.in_doubt()
         self._nftables.run(commands)
         self._in_doubt |= self._watch.others_wrote(we_wrote=True)
+
+
+def _parts(rules: Rules) -> Iterator[list[str]]:
+    part: list[str] = []
+    size = 0
+    for key, services in rules.items():
+        part.append(key)
+        size += sum(map(estimated_elements, services.values()))
+        if size >= _ELEMENTS_PER_LOAD:
+            yield part
+            part, size = [], 0
+    if part:
+        yield part
 
 
 def _services(rules: Rules) -> dict[Endpoint, Service | None]:

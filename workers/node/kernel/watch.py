@@ -23,7 +23,8 @@ class TableWatch:
 
     def others_wrote(self, *, we_wrote: bool = False) -> bool:
         """Whether another program may have changed the table since the last call."""
-        writers, overflowed = set(), False
+        writers: set[int] = set()
+        overflowed = False
         while True:
             try:
                 datagram = self._socket.recv(LARGEST_DATAGRAM)
