@@ -39,6 +39,9 @@ def crd(resource: type[Resource]) -> dict[str, Any]:
             f"such as example.com/v1, not {kind.api_version!r}"
         )
     schema = _schema(types.type_info(resource), _Place(resource.__name__))
+    if name := resource.ONLY_NAME:
+        message = f"there is one {kind.name}, and it must be named {name}"
+        schema["x-kubernetes-validations"] = [{"rule": f"self.metadata.name == '{name}'", "message": message}]
     version: dict[str, Any] = {
         "name": kind.version,
         "served": True,

@@ -113,6 +113,8 @@ class Resource(Model, frozen=True):
     KIND: ClassVar[Kind]
     COLUMNS: ClassVar[tuple[Column, ...]] = ()
     SHORT_NAMES: ClassVar[tuple[str, ...]] = ()
+    # For a kind of which there is only one object.
+    ONLY_NAME: ClassVar[str | None] = None
 
     metadata: Metadata
 

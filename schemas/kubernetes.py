@@ -1,7 +1,7 @@
 """Kubernetes' own kinds, with only the fields that Tidegate reads."""
 
-from tidegate.schemas.kinds import Kind, Model, Resource
-from tidegate.schemas.names import NODE_LEASE_LABEL
+from tidegate.schemas.kinds import Conditions, Kind, Model, Resource
+from tidegate.schemas.names import NODE_AGENT_LABEL
 
 EVENT = Kind("v1", "Event", "events")
 
@@ -38,7 +38,7 @@ class LeaseSpec(Model, frozen=True):
 class NodeLease(Resource, frozen=True):
     """A node agent's heartbeat. The selector keeps every kubelet's out of the log."""
 
-    KIND = Kind("coordination.k8s.io/v1", "Lease", "leases", labels=NODE_LEASE_LABEL)
+    KIND = Kind("coordination.k8s.io/v1", "Lease", "leases", labels=NODE_AGENT_LABEL)
 
     spec: LeaseSpec = LeaseSpec()
 
@@ -79,3 +79,14 @@ class EndpointSlice(Resource, frozen=True):
     address_type: str
     endpoints: tuple[Endpoint, ...] | None = None
     ports: tuple[Port, ...] | None = None
+
+
+class CRDSpec(Model, frozen=True):
+    group: str
+
+
+class CustomResourceDefinition(Resource, frozen=True):
+    KIND = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", namespaced=False)
+
+    spec: CRDSpec
+    status: Conditions = Conditions()

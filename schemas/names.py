@@ -9,7 +9,10 @@ DEFAULT_POOL_NAMESPACE = "tidegate-gateway"
 PROCESSED = f"{GROUP}/processed-configuration"
 # On a Gateway, for people. It is never read back, since a tenant can edit it.
 EFFECTIVE_CONFIGURATION = f"{GROUP}/effective-configuration"
-NODE_LEASE_LABEL = f"{GROUP}/node-agent"
+GATEWAY_NODE_LABEL = f"{GROUP}/gateway"
+NODE_ACCOUNT = "tidegate-node"
+IMAGE = "tidegate:0.1.0"
+NODE_AGENT_LABEL = f"{GROUP}/node-agent"
 
 
 def derived_name(*parts: str) -> str:
@@ -55,9 +58,12 @@ PROGRAMMED = "Programmed"
 READY = "Ready"
 RESOLVED_REFS = "ResolvedRefs"
 CONFLICTED = "Conflicted"
+AVAILABLE = "Available"
+PROGRESSING = "Progressing"
+DEGRADED = "Degraded"
 
 # While one of these is false, `tidegate status` lists the key as parked.
-PARKING_CONDITIONS = frozenset({ACCEPTED, PROGRAMMED, READY, RESOLVED_REFS, "Available"})
+PARKING_CONDITIONS = frozenset({ACCEPTED, PROGRAMMED, READY, RESOLVED_REFS, AVAILABLE})
 
 KIND_NOT_SYNCED = "KindNotSynced"
 UNREADABLE = "Unreadable"
@@ -108,3 +114,16 @@ ENDPOINTS_LEFT_OUT = f"{GROUP}/EndpointsLeftOut"
 CONFIGURATION_HELD = f"{GROUP}/ConfigurationHeld"
 POOL_CHANGED = "PoolChanged"
 NOT_ALLOWED = "NotAllowed"
+
+# The parts of an installation, as conditions on the GatewayAPI.
+CRDS_READY = "CRDsReady"
+NAMESPACE_READY = "NamespaceReady"
+CLASSES_READY = "ClassesReady"
+AGENTS_READY = "NodeAgentsInstalled"
+AS_EXPECTED = "AsExpected"
+WAITING = "Waiting"
+SOURCE_UNREADABLE = "SourceUnreadable"
+NOT_OWNED = "NotOwned"
+FOREIGN_FINALIZER = "ForeignFinalizer"
+WORKER_STOPPED = "WorkerStopped"
+NODES_NOT_READY = "NodesNotReady"

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from tidegate.schemas.kinds import Kind
+from tidegate.schemas.registry import WorkerState
 
 _API = "rbac.authorization.k8s.io"
 
@@ -13,9 +14,13 @@ class Permission(NamedTuple):
     group: str
     resource: str
     verb: str
+    # If set, only this object.
+    name: str = ""
 
 
 def allow(kind: Kind, *verbs: str, subresource: str = "") -> set[Permission]:
+    if kind == WorkerState.KIND:
+        return set()
     resource = f"{kind.plural}/{subresource}" if subresource else kind.plural
     return {Permission(kind.group, resource, verb) for verb in verbs}
 
@@ -27,24 +32,25 @@ def watcher_permissions(kinds: Iterable[Kind], all_kinds: bool) -> set[Permissio
 
 
 def rules(permissions: Iterable[Permission]) -> list[dict[str, list[str]]]:
-    verbs: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for group, resource, verb in sorted(set(permissions)):
-        verbs[group, resource].append(verb)
-    return [{"apiGroups": [group], "resources": [name], "verbs": granted} for (group, name), granted in verbs.items()]
+    verbs: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for group, resource, verb, name in sorted(set(permissions)):
+        verbs[group, resource, name].append(verb)
+    return [
+        {"apiGroups": [group], "resources": [resource], "verbs": granted} | ({"resourceNames": [name]} if name else {})
+        for (group, resource, name), granted in verbs.items()
+    ]
 
 
 def account(name: str, namespace: str, permissions: Iterable[Permission], local: bool = False) -> list[dict[str, Any]]:
-    """A ServiceAccount with its role and binding, for the whole cluster or only for its own namespace."""
-    role = "Role" if local else "ClusterRole"
-    metadata = {"name": name, "namespace": namespace} if local else {"name": name}
+    """A ServiceAccount with its role, bound in the whole cluster or only in its own namespace."""
     return [
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": namespace}},
-        {"apiVersion": f"{_API}/v1", "kind": role, "metadata": metadata, "rules": rules(permissions)},
+        {"apiVersion": f"{_API}/v1", "kind": "ClusterRole", "metadata": {"name": name}, "rules": rules(permissions)},
         {
             "apiVersion": f"{_API}/v1",
-            "kind": f"{role}Binding",
-            "metadata": metadata,
-            "roleRef": {"apiGroup": _API, "kind": role, "name": name},
+            "kind": "RoleBinding" if local else "ClusterRoleBinding",
+            "metadata": {"name": name, "namespace": namespace} if local else {"name": name},
+            "roleRef": {"apiGroup": _API, "kind": "ClusterRole", "name": name},
             "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
         },
     ]

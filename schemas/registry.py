@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from tidegate.schemas.kinds import Kind
+from tidegate.schemas.kinds import Kind, Model, Resource
 from tidegate.schemas.wire import Part, Record
 
 Role = Literal["watcher", "router", "worker", "node"]
@@ -57,3 +57,16 @@ class Member(Record, frozen=True, kw_only=True):
     active: bool
     problem: str = ""
     offers: tuple[Offer, ...] = ()
+
+
+class WorkerHealth(Model, frozen=True):
+    state: Literal["Running", "Waiting", "Error", "Stopped"]
+    message: str = ""
+
+
+class WorkerState(Resource, frozen=True):
+    """It exists only in the log, where the watcher keeps one for each worker."""
+
+    KIND = Kind("log.tidegate.dev/v1", "Worker", "workers", namespaced=False)
+
+    spec: WorkerHealth

@@ -4,6 +4,7 @@ import msgspec
 
 from tidegate.schemas.events import KindState
 from tidegate.schemas.registry import Member
+from tidegate.schemas.resources.installation import GatewayAPIStatus
 from tidegate.schemas.wire import Record
 
 
@@ -40,3 +41,5 @@ class Report(Record, frozen=True, kw_only=True):
     roles: list[Member]
     kinds: list[KindState]
     workers: list[WorkerStatus]
+    # The GatewayAPI's status, if there is one.
+    installation: GatewayAPIStatus | None

@@ -1,7 +1,8 @@
 """The public SDK. A worker needs no other import, apart from the types in `tidegate.schemas`."""
 
 from tidegate.errors import RequestError
-from tidegate.schemas.kinds import Column, Condition, Kind, Metadata, Model, Resource, Status
+from tidegate.schemas.kinds import Column, Condition, Conditions, Kind, Metadata, Model, Resource, Status
+from tidegate.schemas.registry import WorkerState
 from tidegate.sdk.context import Context
 from tidegate.sdk.declaration import Index
 from tidegate.sdk.follower import Change, Follower, Following, follower
@@ -12,6 +13,7 @@ __all__ = [
     "Change",
     "Column",
     "Condition",
+    "Conditions",
     "Context",
     "Follower",
     "Following",
@@ -25,6 +27,7 @@ __all__ = [
     "Status",
     "Unreadable",
     "Worker",
+    "WorkerState",
     "follower",
     "worker",
 ]

@@ -13,9 +13,11 @@ from tidegate.broker.role import Service, Session
 from tidegate.kube.client import ApiError, Kube
 from tidegate.kube.discovery import Discovery, discover
 from tidegate.schemas.kinds import Kind
+from tidegate.schemas.registry import WorkerState
 from tidegate.settings import Settings
 from tidegate.tasks import cancel, first_to_end, nap
 from tidegate.watcher.appender import Appender
+from tidegate.watcher.census import Census
 from tidegate.watcher.ledger import Ledger
 from tidegate.watcher.mirror import Mirror
 from tidegate.watcher.selection import choose
@@ -63,7 +65,7 @@ class Watcher(Service):
     async def _mirror_kinds(self, session: Session, appender: Appender) -> None:
         """Runs a mirror for each kind that is wanted now."""
         changed = session.registry.alarm()
-        mirrors: dict[Kind, tuple[Mirror, asyncio.Task[None]]] = {}
+        mirrors: dict[Kind, tuple[Mirror | Census, asyncio.Task[None]]] = {}
         not_found: dict[Kind, float] = {}
         served = Discovery({}, set())
         marker = appender.ledger.sequence
@@ -83,7 +85,11 @@ class Watcher(Service):
                         await appender.set_state(name, "unwatched", "no worker declares it")
                 for kind in wanted.values():
                     if kind not in mirrors:
-                        mirror = Mirror(kind, self._kube, appender, self.settings)
+                        mirror = (
+                            Census(session, appender)
+                            if kind == WorkerState.KIND
+                            else Mirror(kind, self._kube, appender, self.settings)
+                        )
                         mirrors[kind] = (mirror, asyncio.create_task(mirror.run()))
                 if await session.broker.get(session.broker.subjects.events_stream, marker) is None:
                     raise Interrupted("the log has been purged")

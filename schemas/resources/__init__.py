@@ -7,6 +7,7 @@ does not wake its readers.
 from tidegate.schemas.kinds import Resource
 from tidegate.schemas.resources.bgp import BGPAdvertisement, BGPPeer, BGPPeerIntent
 from tidegate.schemas.resources.configurations import LoadBalancerConfiguration
+from tidegate.schemas.resources.installation import GatewayAPI, GatewayAPIIntent
 from tidegate.schemas.resources.nodes import NetworkGateway, NetworkGatewayIntent, NodeReport
 from tidegate.schemas.resources.pools import AddressClaim, AddressPool, AddressPoolIntent
 from tidegate.schemas.resources.rules import NetworkRule, NetworkRuleIntent
@@ -19,6 +20,8 @@ __all__ = [
     "BGPAdvertisement",
     "BGPPeer",
     "BGPPeerIntent",
+    "GatewayAPI",
+    "GatewayAPIIntent",
     "LoadBalancerConfiguration",
     "NetworkGateway",
     "NetworkGatewayIntent",
@@ -36,4 +39,5 @@ CUSTOM_RESOURCES: tuple[type[Resource], ...] = (
     BGPAdvertisement,
     NodeReport,
     LoadBalancerConfiguration,
+    GatewayAPI,
 )

@@ -93,9 +93,9 @@ def server_urls(text: str) -> list[str]:
     return urls
 
 
-def _public(url: str) -> str:
-    scheme, _, rest = url.partition("://")
-    return f"{scheme}://{rest.rpartition('@')[2]}"
+def without_credentials(text: str) -> str:
+    parts = (url.partition("://") for url in server_urls(text))
+    return ",".join(f"{scheme}://{rest.rpartition('@')[2]}" for scheme, _, rest in parts)
 
 
 class Broker:
@@ -146,7 +146,7 @@ class Broker:
             )
         except (nats.errors.Error, OSError) as error:
             cause = str(self._last_error or error) or "no answer"
-            where = ", ".join(map(_public, urls))
+            where = without_credentials(self.settings.nats_url)
             raise Interrupted(f"cannot reach NATS at {where} ({cause}); start it, or correct NATS_URL") from None
         self._inbox = self.client.new_inbox()
         await self.client.subscribe(f"{self._inbox}.*", cb=self._on_reply)

@@ -44,6 +44,7 @@ class Session:
 
     def __init__(self, broker: Broker) -> None:
         self.broker = broker
+        self.started = time.monotonic()
         self.leases = Bucket(broker, broker.subjects.leases_bucket, PRESENCE_SECONDS)
         self.registry = Bucket(broker, broker.subjects.registry_bucket)
         # When the last answered heartbeat was sent. Whatever arrives now left the server after that.

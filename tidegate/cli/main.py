@@ -16,6 +16,7 @@ _COMMANDS = {
     "router": "roles",
     "worker": "roles",
     "node": "node",
+    "bird": "node",
     "crds": "manifests",
     "rbac": "manifests",
     "status": "status",

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from tidegate.cli import options
+from tidegate.schemas.names import NODE_ACCOUNT
 
 _workers = click.argument("workers", nargs=-1, metavar="[NAME | module:attr | file.py]...")
 
@@ -48,6 +49,6 @@ def rbac(workers: tuple[str, ...], namespace: str, node_namespace: str | None, a
     )
     if any(worker.name == "rules" for worker in declared):
         manifests += account(
-            "tidegate-node", node_namespace or namespace, permissions(node_agent("", "", Path())), local=True
+            NODE_ACCOUNT, node_namespace or namespace, permissions(node_agent("", "", Path())), local=True
         )
     _print(manifests)

@@ -1,5 +1,6 @@
 """`tidegate node`."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -30,8 +31,6 @@ def _name(ctx: click.Context, param: click.Parameter, value: str) -> str:
 @options.together(options.kubeconfig, options.role)
 def node(name: str, namespace: str, state_dir: Path | None, external_bird: bool, **flags: Any) -> None:
     """Forward and announce a namespace's rules on this machine."""
-    import os
-
     import platformdirs
 
     from tidegate.cli.roles import start
@@ -43,3 +42,22 @@ def node(name: str, namespace: str, state_dir: Path | None, external_bird: bool,
         # A socket's path is limited to about a hundred bytes.
         state_dir = root / (name if len(name) <= 40 else digest(name))
     start(["node"], [node_agent(name, namespace, state_dir.absolute(), external_bird)], flags)
+
+
+@click.command()
+@options.option("--name", required=True, callback=_name, help="The node.")
+@options.option("--state-dir", required=True, type=click.Path(path_type=Path, file_okay=False), help="The agent's.")
+def bird(name: str, state_dir: Path) -> None:
+    """Run BIRD in the foreground, for `tidegate node --external-bird`."""
+    from tidegate.errors import TidegateError
+    from tidegate.workers.node.bgp.daemon import find_bird
+    from tidegate.workers.node.bgp.directory import Directory
+    from tidegate.workers.node.bgp.errors import BirdUnavailable
+    from tidegate.workers.node.bgp.speaker import ensure_config
+
+    try:
+        ensure_config(state_dir, name)
+        program, files = find_bird(), Directory(state_dir)
+    except BirdUnavailable as error:
+        raise TidegateError(str(error)) from None
+    os.execv(program, [program, "-f", "-c", files.config, "-s", files.socket])

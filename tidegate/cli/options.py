@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from tidegate.schemas.names import DEFAULT_POOL_NAMESPACE
+from tidegate.schemas.names import DEFAULT_POOL_NAMESPACE, IMAGE
 from tidegate.schemas.subjects import PREFIX_PATTERN
 from tidegate.settings import Settings
 
@@ -107,6 +107,15 @@ worker_settings = together(
         show_default=DEFAULT_POOL_NAMESPACE,
         help="Where the AddressPool named default serves Gateways that name none.",
     ),
+    option(
+        "--gateway-api-crds",
+        metavar="FILE|DIR|URL",
+        show_default="the official release",
+        help="What the operator installs.",
+    ),
+    option("--image", show_default=IMAGE, help="The node agents' image, unless the GatewayAPI names one."),
+    option("--node-nats-url", metavar="URL", show_default="--nats-url", help="How node agents reach NATS."),
+    option("--node-credentials-secret", metavar="NAME", help="The Secret with their NATS credentials."),
 )
 working = together(
     option("--concurrency", type=click.IntRange(1, 4096), help="Reconciles at once, for each worker."),

@@ -16,6 +16,7 @@ _workers = click.argument("workers", nargs=-1, metavar="[NAME | module:attr | fi
 
 def start(roles: list[str], workers: Sequence[Declaration], flags: dict[str, Any]) -> None:
     from tidegate import logs
+    from tidegate.broker.connection import without_credentials
     from tidegate.launch import launch
     from tidegate.settings import Settings
 
@@ -25,6 +26,8 @@ def start(roles: list[str], workers: Sequence[Declaration], flags: dict[str, Any
         for name, value in os.environ.items()
         if name.startswith("TIDEGATE_")
     }
+    # Settings are recorded, so this one loses its credentials.
+    flags["node_nats_url"] = without_credentials(flags.get("node_nats_url") or flags["nats_url"])
     for declared in workers:
         declared.configure(variables | flags)
     launch(

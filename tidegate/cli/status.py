@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tidegate.cli import options
+from tidegate.schemas import names
 
 if TYPE_CHECKING:
     from tidegate.schemas.status import Report
@@ -68,6 +69,15 @@ def _show(report: "Report") -> None:
                 stuck.add_row(state, text(worker.name), f"and {total - _KEYS_SHOWN:,} more")
     show(screen, workers)
     show(screen, stuck)
+
+    if report.installation:
+        installation = table("GATEWAYAPI", "STATUS", "MESSAGE")
+        for type in (names.AVAILABLE, names.PROGRESSING, names.DEGRADED):
+            if condition := report.installation.condition(type):
+                installation.add_row(type, condition.status, text(condition.message))
+        for repair in report.installation.repairs[-3:]:
+            installation.add_row(names.REPAIRED, text(repair.time), text(repair.message))
+        show(screen, installation)
 
     for line in report.waiting:
         screen.print(text(line, "yellow"), soft_wrap=True)

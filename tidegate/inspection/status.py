@@ -1,13 +1,17 @@
 """Gathers an installation's state, and says what is wrong with it."""
 
 from collections.abc import Awaitable, Iterator
+from contextlib import suppress
+
+import msgspec
 
 from tidegate.broker.bucket import Bucket
 from tidegate.broker.connection import NO_STREAM, Broker, Interrupted, Refused
-from tidegate.broker.feed import decode_state
+from tidegate.broker.feed import decode_event, decode_state
 from tidegate.broker.role import decode_member, decode_registration
 from tidegate.schemas.events import KindState
 from tidegate.schemas.registry import MEMBER_KEYS, Member, Registration
+from tidegate.schemas.resources.installation import NAME, GatewayAPI, GatewayAPIStatus
 from tidegate.schemas.status import Report, RouterStatus, WorkerStatus
 from tidegate.schemas.wire import Decoder
 
@@ -48,8 +52,24 @@ async def gather(broker: Broker) -> Report:
         names = ", ".join(each.name for each in registrations if state.kind in each.optional)
         waiting.append(f"waiting for the CRD of {state.kind}: {names}")
     return Report(
-        healthy=not problems, problems=problems, waiting=waiting, roles=roles, kinds=listed, workers=workers or []
+        healthy=not problems,
+        problems=problems,
+        waiting=waiting,
+        roles=roles,
+        kinds=listed,
+        workers=workers or [],
+        installation=await _installation(broker),
     )
+
+
+async def _installation(broker: Broker) -> GatewayAPIStatus | None:
+    subjects = broker.subjects
+    for data in await _or_nothing(
+        broker.last_of_each(subjects.events_stream, subjects.event(GatewayAPI.KIND.id, "", NAME))
+    ):
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(decode_event(data).object, type=GatewayAPI).status
+    return None
 
 
 def _problems(

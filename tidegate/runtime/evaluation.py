@@ -8,6 +8,7 @@ from tidegate.errors import TidegateError
 from tidegate.runtime.plan import Phase, Step, head_of, notice_step, plan, status_step
 from tidegate.schemas import names
 from tidegate.schemas.decisions import BY_KIND, BY_OBJECT, BY_OLDEST, BY_STATE, Outcome, Read, Scope
+from tidegate.schemas.registry import WorkerState
 from tidegate.schemas.wire import encode
 from tidegate.sdk.context import Acting, Context, Outside
 from tidegate.sdk.intent import Intent, Notice
@@ -47,7 +48,7 @@ class Evaluation:
         """Shows a failure on the object: in a condition where its status has room for one, and as an Event."""
         worker, head = self.ctx._worker, head_of(own)
         steps: list[Step] = []
-        if worker.has_conditions:
+        if worker.has_conditions and not worker.read_only:
             type = names.failure_condition(worker.name)
             condition = {"type": type, "status": "False", "reason": self.reason, "message": self.message}
             steps += status_step(self.ctx, head, Intent(conditions={type: condition}))
@@ -117,7 +118,7 @@ async def _reconcile(result: Evaluation) -> None:
 def absences(ctx: Acting, grounds: list[Scope]) -> Absences:
     found = {}
     for kind, by, value in grounds:
-        if by == BY_STATE:
+        if by == BY_STATE or kind == WorkerState.KIND.id:
             continue
         keys = frozenset(entry.key for entry in ctx._snapshot.members((kind, by, value)))
         if keys and (by == BY_OBJECT or by.startswith(BY_OLDEST)):

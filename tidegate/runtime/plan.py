@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tidegate.errors import TidegateError
-from tidegate.runtime.differences import is_subset, merge_patch, status_patch
+from tidegate.errors import ConfigurationError, TidegateError
 from tidegate.schemas import names
 from tidegate.schemas.decisions import BY_INDEX, BY_OBJECT, Verb
 from tidegate.schemas.kinds import Kind, Metadata, split_key
@@ -16,6 +15,7 @@ from tidegate.schemas.kubernetes import EVENT, Secret
 from tidegate.schemas.wire import digest
 from tidegate.sdk.context import Acting, Context
 from tidegate.sdk.declaration import Plain
+from tidegate.sdk.differences import exact_patch, is_subset, merge_patch, status_patch
 from tidegate.sdk.intent import Intent, Notice, Wanted
 from tidegate.view.store import Entry
 
@@ -71,7 +71,10 @@ def plan(ctx: Context, own: Entry | None) -> list[Step]:
     head = head_of(own.body) if own else None
     steps = [*plan_objects(ctx, ctx._worker.kind, head), *_prunings(ctx, head)]
     if head:
-        steps += _own_steps(ctx, head)
+        own_steps = list(_own_steps(ctx, head))
+        if own_steps and ctx._worker.read_only:
+            raise ConfigurationError(f"worker {ctx._worker.name} changes its object; drop read_only=True")
+        steps += own_steps
         if steps:
             steps += [notice_step(ctx, head, notice) for notice in ctx._intent.notices]
     return sorted(steps, key=lambda step: step.phase)
@@ -95,7 +98,7 @@ def _own_steps(ctx: Context, head: Head) -> Iterator[Step]:
 
     if worker.has_observed_generation and (intent.conditions or intent.status or intent.entries):
         intent.status.setdefault("observedGeneration", metadata.generation)
-    if worker.has_conditions:
+    if worker.has_conditions and not worker.read_only:
         intent.conditions.setdefault(names.failure_condition(worker.name), None)
     yield from status_step(ctx, head, intent)
 
@@ -180,7 +183,7 @@ def _as_child(ctx: Acting, wanted: Wanted, owner_kind: Kind, owner: Head) -> Wan
 
 
 def _ensure(ctx: Acting, wanted: Wanted, owned: bool) -> Iterator[Step]:
-    how, kind, key, body = wanted
+    how, kind, key, body, exact = wanted
     entry, worker = _entry(ctx, kind, key), ctx._declaration.name
     if how == "claim":
         if entry is None:
@@ -196,15 +199,21 @@ def _ensure(ctx: Acting, wanted: Wanted, owned: bool) -> Iterator[Step]:
     metadata["annotations"] = metadata.get("annotations", {}) | {names.applied_key(author): applied}
     body = body | {"metadata": metadata}
     if entry is None:
-        # No stored object has this version, so this creates one but never takes over what the view has yet to show.
-        metadata["resourceVersion"] = "1"
+        # No stored object has this version, so a child is created but never taken over from someone unseen.
+        if owned:
+            metadata["resourceVersion"] = "1"
         yield Step(Phase.OBJECTS, "apply", kind, key, body, author)
         return
 
     actual = msgspec.json.decode(entry.body)
     if owned and not _belongs(actual["metadata"], metadata, names.owner_key(worker)):
         raise NameTaken(f"{kind.name} {key} exists and is not this object's child; delete it or use another name")
-    if not actual["metadata"].get("deletionTimestamp") and (is_secret or not is_subset(body, actual)):
+    if actual["metadata"].get("deletionTimestamp"):
+        return
+    if patch := exact_patch(exact, body, actual):
+        patch.setdefault("metadata", {})["resourceVersion"] = entry.resource_version
+        yield Step(Phase.OBJECTS, "patch", kind, key, patch, author)
+    elif is_secret or not is_subset(body, actual):
         metadata |= {"resourceVersion": entry.resource_version, "uid": actual["metadata"]["uid"]}
         yield Step(Phase.OBJECTS, "apply", kind, key, body, author)
 

@@ -59,18 +59,21 @@ def _code(worker: Worker) -> list[bytes]:
 
 
 def permissions(declared: Declaration) -> set[Permission]:
-    needed = set()
+    needed = set(declared.permissions)
     for kind in declared.kinds.values() if isinstance(declared, Worker) or declared.writes else ():
         # Views come from the log. These only confirm an absence before a deletion.
         needed |= allow(kind, "get", "list")
     for kind in (declared.owns | declared.writes).values():
-        needed |= allow(kind, "create", "patch", "delete")
+        needed |= allow(kind, "create", "patch")
+        if declared.deletes or kind.id in declared.owns:
+            needed |= allow(kind, "delete")
     for kind in declared.publishes.values() if isinstance(declared, Follower) else ():
         needed |= allow(kind, "create", "patch")
     if declared.secrets:
         needed |= allow(Secret.KIND, "get")
     if isinstance(declared, Worker):
-        needed |= allow(declared.kind, "patch") | allow(EVENT, "create")
-        if declared.has_status:
-            needed |= allow(declared.kind, "patch", subresource="status")
+        needed |= allow(EVENT, "create")
+        if not declared.read_only:
+            needed |= allow(declared.kind, "patch")
+            needed |= allow(declared.kind, "patch", subresource="status") if declared.has_status else set()
     return needed

@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 
+import nats.errors
 from structlog.contextvars import bind_contextvars
 
+from tidegate.broker.connection import Interrupted
 from tidegate.broker.feed import Feed
 from tidegate.broker.role import Service, Session, decode_registration
 from tidegate.kube.client import Kube
@@ -82,8 +84,14 @@ class WorkerPod(Service):
                 await nap(changed, None)
             self._has_led.add(own.name)
             intake = Intake(own.name, reconciler, session, self._feed, self.settings.concurrency)
-            await first_to_end(intake.run(), _until_replaced(session, own, changed))
-            log.info("another version has taken over; standing by", worker=own.name)
+            try:
+                await first_to_end(intake.run(), _until_replaced(session, own, changed))
+                log.info("another version has taken over; standing by", worker=own.name)
+            except (Interrupted, nats.errors.Error):
+                raise
+            except Exception:
+                log.exception("a worker crashed; starting it again", worker=own.name)
+                await asyncio.sleep(1)
 
     async def _register(self, session: Session, own: Registration) -> bool:
         """A pod that starts is taken for newer than one that runs, unless their releases say otherwise."""

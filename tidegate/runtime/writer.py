@@ -87,7 +87,7 @@ class Writer:
 
     async def write(self, worker: str, step: Step, progress: Progress) -> WriteResult:
         try:
-            if step.verb == "apply":
+            if step.author or step.verb == "apply":
                 return await self._apply(worker, step)
             if step.on_own_object:
                 return await self._write_own(worker, step, progress)

@@ -11,6 +11,7 @@ from tidegate.schemas.decisions import Call
 from tidegate.schemas.kinds import Kind, split_key
 from tidegate.schemas.kubernetes import Secret
 from tidegate.sdk.declaration import Declaration, Object, T
+from tidegate.sdk.differences import difference, exact_patch
 from tidegate.sdk.intent import Entries, Intent, Notice, Wanted, manifest, plain
 from tidegate.sdk.reading import Reading
 from tidegate.sdk.secrets import Redactor
@@ -66,9 +67,19 @@ class Acting(Reading):
         earlier = self._intent.requeue
         self._intent.requeue = max(0, seconds if earlier is None else min(seconds, earlier))
 
-    def apply(self, desired: Object) -> None:
-        """Keeps these fields on an object that is not ours, creating it if need be. It is never pruned."""
-        self._want("fields", desired, self._declaration.writes, "writes")
+    def apply(self, desired: Object, *, exact: Sequence[str] = ()) -> None:
+        """Keeps these fields on an object that is not ours, creating it if need be. It is never pruned.
+
+        Other people's fields stay, except below the dotted paths in `exact`, such as `spec.selector`.
+        """
+        self._want("fields", desired, self._declaration.writes, "writes", exact)
+
+    def difference(self, desired: Object, *, exact: Sequence[str] = ()) -> str | None:
+        """The path of a field in which the stored object is not as desired, or None if there is none."""
+        kind, key = self._locate(desired, split_key(self._own[1])[0])
+        namespace, name = split_key(key)
+        body, actual = manifest(desired, kind, namespace), self.get(kind, name, namespace) or {}
+        return difference(body, actual) or next((path for path in exact if exact_patch([path], body, actual)), None)
 
     def claim(self, desired: Object) -> None:
         """Creates an object but never overwrites it. If someone else is first, the reconcile runs again.
@@ -122,7 +133,12 @@ class Acting(Reading):
         return kind, key
 
     def _want(
-        self, how: Literal["child", "claim", "fields"], desired: Object, allowed: Mapping[str, Kind], argument: str
+        self,
+        how: Literal["child", "claim", "fields"],
+        desired: Object,
+        allowed: Mapping[str, Kind],
+        argument: str,
+        exact: Sequence[str] = (),
     ) -> None:
         kind, key = self._locate(desired, split_key(self._own[1])[0])
         if kind.id not in allowed:
@@ -130,7 +146,7 @@ class Acting(Reading):
         body = manifest(desired, kind, split_key(key)[0])
         if kind.id == Secret.KIND.id:
             self._redact.add_secret(body)
-        self._intent.wanted[kind.id, key] = Wanted(how, kind, key, body)
+        self._intent.wanted[kind.id, key] = Wanted(how, kind, key, body, exact)
 
 
 class Context(Acting):
@@ -180,9 +196,9 @@ class Context(Acting):
         """Keeps the worker's finalizer on the object. A reconcile that does not call this releases it."""
         self._intent.hold = True
 
-    def child(self, desired: Object) -> None:
+    def child(self, desired: Object, *, exact: Sequence[str] = ()) -> None:
         """Keeps an object as described. A child that a reconcile does not name is deleted."""
-        self._want("child", desired, self._declaration.owns, "owns")
+        self._want("child", desired, self._declaration.owns, "owns", exact)
 
     def event(self, reason: str, message: str, warning: bool = False) -> None:
         """Records a Kubernetes Event, if this reconcile changes anything."""

@@ -9,6 +9,7 @@ from tidegate.errors import ConfigurationError
 from tidegate.schemas.decisions import BY_INDEX, BY_OLDEST
 from tidegate.schemas.indexes import expression
 from tidegate.schemas.kinds import Kind, Resource
+from tidegate.schemas.rbac import Permission
 
 R = TypeVar("R", bound=Resource)
 T = TypeVar("T")
@@ -70,6 +71,8 @@ class Declaration:
         indexes: Iterable[Index[Any]] = (),
         owns: Iterable[Source] = (),
         writes: Iterable[Source] = (),
+        deletes: bool = True,
+        permissions: Iterable[Permission] = (),
         secrets: bool = False,
         settings: Mapping[str, str] | None = None,
     ) -> None:
@@ -80,6 +83,8 @@ class Declaration:
         self.name = name
         self.module = module
         self.indexes = {(index.kind.id, index.text): index for index in indexes}
+        self.deletes = deletes
+        self.permissions = set(permissions)
         self.secrets = secrets
         self.settings = dict(settings or {})
         self.sources: list[Source] = []

@@ -1,6 +1,6 @@
 """What one reconcile has said should be."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -15,6 +15,7 @@ class Wanted(NamedTuple):
     kind: Kind
     key: str
     body: Plain
+    exact: Sequence[str] = ()
 
 
 class Entries(NamedTuple):

@@ -13,6 +13,7 @@ from tidegate.errors import ConfigurationError, TidegateError
 from tidegate.schemas.decisions import BY_KIND, BY_NAMESPACE, BY_OBJECT, BY_STATE, Read, Scope
 from tidegate.schemas.events import KindState, Position
 from tidegate.schemas.kinds import Kind, Resource, object_key
+from tidegate.schemas.registry import WorkerHealth, WorkerState
 from tidegate.sdk.declaration import Declaration, Index, Object, Plain, R, Source, T, kind_of, sees_status
 from tidegate.view.snapshot import Snapshot
 from tidegate.view.store import Entry
@@ -112,6 +113,13 @@ class Reading:
         state = self._snapshot.state(kind)
         self._reads[kind, BY_STATE, ""] = Read(kind, BY_STATE, newest=state.since)
         return state
+
+    def worker_state(self, name: str) -> WorkerHealth:
+        """Whether a worker is running, and if not, why. Declare `reads=[tidegate.WorkerState]`. This never parks."""
+        if self.state(WorkerState).state != "synced":
+            return WorkerHealth("Waiting", "the watcher has yet to report on the workers")
+        found = self.get(WorkerState, name)
+        return found.spec if found else WorkerHealth("Waiting", f"worker {name} has not started")
 
     @property
     def position(self) -> Position:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, get_type_hints
 
 from tidegate.schemas import names
 from tidegate.schemas.kinds import Conditions, Status
+from tidegate.schemas.rbac import Permission
 from tidegate.sdk.declaration import Declaration, Index, Source, default_name, kind_of, sees_status
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ class Worker(Declaration):
         *,
         reads: Iterable[Source],
         finalizer: str | None,
+        read_only: bool,
         timeout: float,
         debounce: float,
         release: int,
@@ -35,6 +37,7 @@ class Worker(Declaration):
         self.source = source
         self.kind = kind_of(source)
         self.finalizer = finalizer or names.finalizer(name)
+        self.read_only = read_only
         self.timeout = timeout
         self.debounce = debounce
         self.release = release
@@ -55,6 +58,9 @@ def worker(
     indexes: Iterable[Index[Any]] = (),
     owns: Iterable[Source] = (),
     writes: Iterable[Source] = (),
+    deletes: bool = True,
+    read_only: bool = False,
+    permissions: Iterable[Permission] = (),
     secrets: bool = False,
     settings: Mapping[str, str] | None = None,
     finalizer: str | None = None,
@@ -70,6 +76,9 @@ def worker(
     indexes    what it passes to `ctx.lookup` and `ctx.oldest`
     owns       the kinds of its children
     writes     kinds that it changes or deletes without owning them
+    deletes    False leaves the right to delete those out of its RBAC
+    read_only  True leaves out the right to change the reconciled object
+    permissions  further RBAC, for what it does through `ctx.call` or grants to others
     secrets    whether it calls `ctx.secret`
     settings   names and defaults for `ctx.setting`; the variable TIDEGATE_<NAME> overrides one
     finalizer  the name that `ctx.hold` uses, in place of tidegate.dev/<name>
@@ -88,6 +97,9 @@ def worker(
             indexes=indexes,
             owns=owns,
             writes=writes,
+            deletes=deletes,
+            read_only=read_only,
+            permissions=permissions,
             secrets=secrets,
             settings=settings,
             finalizer=finalizer,

@@ -77,7 +77,7 @@ class Reporter:
             self._sent, self._sent_at = report, time.monotonic()
         if time.monotonic() >= self._next_heartbeat:
             now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-            name, labels = names.node_lease(self._node), {names.NODE_LEASE_LABEL: "true"}
+            name, labels = names.node_lease(self._node), {names.NODE_AGENT_LABEL: "true"}
             metadata = Metadata(name, self._namespace, labels=labels, owner_references=self._owners)
             await self._following.publish(NodeLease(metadata, LeaseSpec(self._node, LAPSE_SECONDS, now)))
             self._next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS - 0.5

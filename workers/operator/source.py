@@ -43,7 +43,7 @@ def read(source: str) -> list[dict[str, Any]]:
     crds: dict[str, dict[str, Any]] = {}
     where = source
     try:
-        for where, content in _contents(source):
+        for where, content in _contents(source):  # noqa: B007 (the error names it)
             if len(content) > _LARGEST:
                 raise ValueError(f"it is larger than {_LARGEST >> 20} MiB")
             for document in yaml.load_all(content, _Loader):

@@ -1,6 +1,7 @@
 """Compares what should be with what is."""
 
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from typing import Any
 
 from tidegate.sdk.declaration import Plain
@@ -9,17 +10,38 @@ from tidegate.sdk.intent import Entries, Intent
 _EMPTY: tuple[Any, ...] = (None, [], {})
 
 
+def difference(desired: Any, actual: Any) -> str | None:
+    """The path of a desired field that is not there. Defaults and other people's fields make no difference."""
+    if desired == actual or (actual is None and desired in _EMPTY):
+        return None
+    pairs: Iterable[tuple[object, Any, Any]]
+    if isinstance(desired, dict) and isinstance(actual, dict | None):
+        pairs = ((key, value, (actual or {}).get(key)) for key, value in desired.items())
+    elif isinstance(desired, list) and isinstance(actual, list) and len(desired) == len(actual):
+        pairs = zip(range(len(desired)), desired, actual, strict=True)
+    else:
+        return ""
+    for step, wanted, found in pairs:
+        if (below := difference(wanted, found)) is not None:
+            return f"{step}.{below}".removesuffix(".")
+    return None
+
+
 def is_subset(desired: Any, actual: Any) -> bool:
-    """Whether every desired field is there. Defaults and other people's fields make no difference."""
-    if actual is None:
-        return desired in _EMPTY
-    if isinstance(desired, dict):
-        return isinstance(actual, dict) and all(is_subset(value, actual.get(key)) for key, value in desired.items())
-    if isinstance(desired, list):
-        if not isinstance(actual, list) or len(desired) != len(actual):
-            return False
-        return desired == actual or all(map(is_subset, desired, actual))
-    return bool(desired == actual)
+    return difference(desired, actual) is None
+
+
+def exact_patch(paths: Iterable[str], desired: Plain, actual: Plain) -> Plain:
+    """The merge patch that leaves nothing but what is desired at each of these dotted paths."""
+    patch: Plain = {}
+    for path in paths:
+        *above, last = path.split(".")
+        wanted, found = desired, actual
+        for step in above:
+            wanted, found = wanted.get(step, {}), found.get(step, {})
+        if changes := merge_patch({last: wanted.get(last)}, found):
+            reduce(lambda part, step: part.setdefault(step, {}), above, patch).update(changes)
+    return patch
 
 
 def merge_patch(desired: Mapping[str, Any], actual: Mapping[str, Any]) -> Plain:

@@ -1,0 +1,93 @@
+"""Installs Gateway API's CRDs. It never owns or deletes one, since that would delete every object of the kind."""
+
+import asyncio
+import re
+import time
+from typing import Any
+
+import tidegate
+from tidegate.schemas import gateway_api, names
+from tidegate.schemas.kubernetes import CustomResourceDefinition
+from tidegate.schemas.resources import GatewayAPI
+from tidegate.workers.operator import source
+from tidegate.workers.operator.repairs import Repairs
+
+REQUIRED = {f"{resource.KIND.plural}.{gateway_api.GROUP}" for resource in gateway_api.KINDS}
+_OTHERS = ("backendtlspolicies", "grpcroutes", "httproutes", "listenersets", "tlsroutes")
+MANAGED = REQUIRED | {f"{plural}.{gateway_api.GROUP}" for plural in _OTHERS}
+
+BY_GROUP = tidegate.Index(CustomResourceDefinition, "spec.group")
+
+_RETRY_SECONDS = 2
+_RETRY_URL_SECONDS = 10
+_FRESH_SECONDS = 600
+_EXACT = ("spec.versions",)
+
+_fetched: dict[str, tuple[float, dict[str, dict[str, Any]]]] = {}
+
+
+async def _fetch(location: str) -> dict[str, dict[str, Any]]:
+    if location not in _fetched or time.monotonic() > _fetched[location][0]:
+        crds = {crd["metadata"]["name"]: crd for crd in await asyncio.to_thread(source.read, location)}
+        # One that lacks something is likely to be mended.
+        _fetched[location] = (time.monotonic() + (_FRESH_SECONDS if crds.keys() >= REQUIRED else 0), crds)
+    return _fetched[location][1]
+
+
+def _release(annotations: dict[str, str]) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", annotations.get(gateway_api.BUNDLE_VERSION, ""))[:3]))
+
+
+def _would_lose_something(desired: dict[str, Any], existing: CustomResourceDefinition) -> bool:
+    """A newer release, or the experimental channel, has fields whose values the API server would drop."""
+    ours, theirs = desired["metadata"].get("annotations", {}), existing.metadata.annotations
+    narrower = theirs.get(gateway_api.CHANNEL) == "experimental" != ours.get(gateway_api.CHANNEL)
+    return narrower or _release(theirs) > _release(ours)
+
+
+@tidegate.worker(
+    GatewayAPI,
+    name="operator-crds",
+    indexes=[BY_GROUP],
+    writes=[CustomResourceDefinition],
+    deletes=False,
+    settings={"gateway_api_crds": source.RELEASE},
+)
+async def crds(api: GatewayAPI, ctx: tidegate.Context) -> None:
+    if api.deleting:
+        return
+    existing = {crd.name: crd for crd in ctx.lookup(BY_GROUP, gateway_api.GROUP)}
+    unmanaged, problem = existing.keys() - MANAGED, ""
+    restoring = api.spec.crd_management == "Reconcile"
+    if restoring or MANAGED - existing.keys():
+        location, repairs = ctx.setting("gateway_api_crds"), Repairs(api, names.CRDS_READY, ctx)
+        try:
+            wanted = await ctx.call(_fetch, location)
+        except source.SourceError as error:
+            wanted, problem = {}, str(error)
+        if not problem and (lacking := REQUIRED - wanted.keys() - existing.keys()):
+            problem = f"{location} lacks {', '.join(sorted(lacking))}"
+        if problem:
+            ctx.requeue(_RETRY_URL_SECONDS if location.startswith("https:") else _RETRY_SECONDS)
+        for name in sorted(MANAGED & wanted.keys()):
+            if name not in existing:
+                repairs.check(CustomResourceDefinition.KIND, wanted[name])
+                ctx.claim(wanted[name])
+            elif restoring and _would_lose_something(wanted[name], existing[name]):
+                unmanaged.add(name)
+            elif restoring and ctx.difference(wanted[name], exact=_EXACT):
+                repairs.check(CustomResourceDefinition.KIND, wanted[name], _EXACT)
+                ctx.apply(wanted[name], exact=_EXACT)
+    ctx.status(unmanagedCRDs=sorted(unmanaged) or None)
+
+    awaited = sorted(name for name in REQUIRED if name not in existing or not _is_established(existing[name]))
+    if problem:
+        ctx.condition(names.CRDS_READY, not awaited, names.SOURCE_UNREADABLE, problem)
+    elif awaited:
+        ctx.condition(names.CRDS_READY, False, names.WAITING, f"not established yet: {', '.join(awaited)}")
+    else:
+        ctx.condition(names.CRDS_READY, True, names.READY)
+
+
+def _is_established(crd: CustomResourceDefinition) -> bool:
+    return crd.status.is_true("Established") and not crd.deleting
