@@ -11,6 +11,7 @@ import psutil
 import pytest
 import yaml
 
+from tests.support.lab import require_namespaces
 from tests.support.objects import network_gateway, network_rule
 from tests.support.waiting import eventually
 from tidegate.sandbox.process import Process
@@ -26,6 +27,15 @@ def chapter(sandbox, voice):
 telling.CHAPTERS[:] = [chapter]
 main()
 """
+
+# Each makes a user namespace: one with no capabilities, and one whose own limit allows no network namespace.
+UNPRIVILEGED = ("unshare", "--user", "--map-user=1000", "--map-group=1000")
+NO_NAMESPACES = ("unshare", "-Ur", "sh", "-c", 'echo 0 >/proc/sys/user/max_net_namespaces && exec "$@"', "sh")
+
+
+def require(wrapper):
+    if subprocess.run([*wrapper, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this kernel allows no user namespaces")
 
 
 class User:
@@ -54,8 +64,8 @@ class User:
         }
         self.command = None
 
-    def start(self, *arguments, program=("-m", "tidegate")):
-        self.command = Process("command", [sys.executable, *program, *arguments], self.home, self.environment)
+    def start(self, *arguments, program=("-m", "tidegate"), wrapper=()):
+        self.command = Process("command", [*wrapper, sys.executable, *program, *arguments], self.home, self.environment)
         self.command.start()
         return self.command
 
@@ -144,11 +154,27 @@ def test_dev_reports_a_process_that_dies(user, name):
     user.assert_no_trace()
 
 
-def test_the_demo_passes_with_measured_times_and_leaves_no_trace(user):
-    demo = user.start("demo")
+@pytest.mark.parametrize("wrapper", [(), UNPRIVILEGED], ids=["as is", "unprivileged"])
+def test_the_demo_passes_with_measured_times_and_leaves_no_trace(user, wrapper):
+    require(wrapper)
+    require_namespaces()
+    interfaces = socket.if_nameindex()
+    demo = user.start("demo", wrapper=wrapper)
     assert demo.wait(200) == 0
     assert re.search(r"ok edge/web is accepted, with node-1 as its primary node \([\d.]+ m?s\)", demo.log())
-    assert "steps passed" in demo.log()
+    assert re.search(r"ok the rule is created, and a connection to \S+ is answered \([\d.]+ m?s\)", demo.log())
+    assert "ok the router has learnt" in demo.log()
+    assert re.search(r"All \d+ steps passed", demo.log())
+    assert socket.if_nameindex() == interfaces
+    user.assert_no_trace()
+
+
+def test_the_demo_says_what_it_left_out_and_why(user):
+    require(NO_NAMESPACES)
+    demo = user.start("demo", wrapper=NO_NAMESPACES)
+    assert demo.wait(200) == 0
+    assert re.search(r"left out a real connection through a VIP: .*network namespace", demo.log())
+    assert "steps passed, 1 left out" in demo.log()
     user.assert_no_trace()
 
 

@@ -9,7 +9,9 @@ import click
 def demo() -> None:
     """Show Tidegate at work in a local sandbox, with measured times.
 
-    Every step is checked, and the exit status is not zero if one fails. Your own cluster is never used.
+    Every step is checked, and the exit status is not zero if one fails. Your own cluster is never used, and
+    packets travel only in network namespaces of the demo's own. A step that this machine cannot run is named, with the
+    reason, and left out.
     """
     from tidegate.sandbox.signals import Interrupted, interruptible
     from tidegate.sandbox.story.telling import tell

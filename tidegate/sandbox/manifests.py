@@ -38,12 +38,35 @@ def network_gateway(name: str, namespace: str, node: str | None = None, **spec: 
     }
 
 
-def acceptance(rule: Object | None) -> str | None:
-    """The reason of the Accepted condition, or None until the rule's current generation has one."""
-    accepted = condition(rule, "Accepted")
-    if rule is None or accepted.get("observedGeneration") != rule["metadata"]["generation"]:
+def address_pool(name: str, namespace: str, *addresses: str, **spec: Any) -> Object:
+    return {
+        "apiVersion": API_VERSION,
+        "kind": "AddressPool",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {"addresses": list(addresses), **spec},
+    }
+
+
+def bgp_peer(name: str, namespace: str, address: str, asn: int, **spec: Any) -> Object:
+    """An iBGP peer, unless `spec` has another `localASN`."""
+    return {
+        "apiVersion": API_VERSION,
+        "kind": "BGPPeer",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {"address": address, "asn": asn, "localASN": asn, **spec},
+    }
+
+
+def reason(obj: Object | None, type: str) -> str | None:
+    """The reason of a condition, or None until the object's current generation has one."""
+    found = condition(obj, type)
+    if obj is None or found.get("observedGeneration") != obj["metadata"]["generation"]:
         return None
-    return str(accepted["reason"])
+    return str(found["reason"])
+
+
+def acceptance(rule: Object | None) -> str | None:
+    return reason(rule, "Accepted")
 
 
 def is_accepted(rule: Object | None) -> bool:
@@ -52,3 +75,11 @@ def is_accepted(rule: Object | None) -> bool:
 
 def is_parked(rule: Object | None) -> bool:
     return acceptance(rule) == "NoGatewayNodes" and condition(rule, "Accepted")["status"] == "False"
+
+
+def is_programmed(rule: Object | None) -> bool:
+    return reason(rule, "Programmed") == "Programmed" and condition(rule, "Programmed")["status"] == "True"
+
+
+def is_ready(gateway: Object | None) -> bool:
+    return reason(gateway, "Ready") == "Ready" and condition(gateway, "Ready")["status"] == "True"

@@ -32,6 +32,7 @@ class Narrator:
     def __init__(self) -> None:
         self._console = Console(highlight=False, markup=False, soft_wrap=True)
         self.steps_passed = 0
+        self.steps_left_out = 0
 
     def heading(self, title: str) -> None:
         self._console.print(f"\n{title}", style="bold cyan")
@@ -52,6 +53,10 @@ class Narrator:
         duration = f" ({seconds * 1000:.0f} ms)" if seconds < 1 else f" ({seconds:.1f} s)"
         self._console.print(Text.assemble(("  ok ", "bold green"), claim, (duration if timed else "", "bold")))
         self.steps_passed += 1
+
+    def leave_out(self, what: str, why: object) -> None:
+        self._console.print(Text.assemble(("  left out ", "bold yellow"), f"{what}: {why}"))
+        self.steps_left_out += 1
 
     def kubectl(self, cluster: Cluster, *arguments: str) -> None:
         """Show a kubectl command and its real output."""

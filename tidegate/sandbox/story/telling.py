@@ -9,8 +9,9 @@ from tidegate.sandbox import programs
 from tidegate.sandbox.stack import Sandbox, open_sandbox
 from tidegate.sandbox.story.narrator import Narrator
 from tidegate.sandbox.story.parked_rule import parked_rule
+from tidegate.sandbox.story.real_traffic import real_traffic
 
-CHAPTERS: list[Callable[[Sandbox, Narrator], None]] = [parked_rule]
+CHAPTERS: list[Callable[[Sandbox, Narrator], None]] = [parked_rule, real_traffic]
 
 
 def tell() -> None:
@@ -31,6 +32,7 @@ def tell() -> None:
         except TidegateError:
             sandbox.roles.print_logs(sys.stderr)
             raise
-    narrator.heading(
-        f"All {narrator.steps_passed} steps passed. `tidegate dev` gives you this sandbox to try yourself."
-    )
+    tally = f"All {narrator.steps_passed} steps passed"
+    if narrator.steps_left_out:
+        tally = f"{narrator.steps_passed} steps passed, {narrator.steps_left_out} left out"
+    narrator.heading(f"{tally}. `tidegate dev` gives you this sandbox to try yourself.")
