@@ -52,9 +52,10 @@ def pytest_runtest_makereport(item, call):
     report = yield
     if report.failed:
         fixtures = getattr(item, "funcargs", None) or {}
-        processes = [*fixtures["tidegate"].processes] if "tidegate" in fixtures else []
+        processes = [
+            each for name in ("tidegate", "lab", "site") if name in fixtures for each in fixtures[name].processes
+        ]
         processes += [fixtures["nats"]] if "nats" in fixtures else []
-        processes += fixtures["lab"].processes if "lab" in fixtures else []
         for process in processes:
             report.sections.append((f"log of {process.name}", "\n".join(process.log().splitlines()[-LOG_LINES:])))
     return report
