@@ -6,11 +6,12 @@ import sys
 
 import click
 
+from bench.first_packet import first_packet
 from bench.wake import wake
 from tidegate.errors import TidegateError
 from tidegate.sandbox.signals import Interrupted, interruptible
 
-BENCHMARKS = [wake]
+BENCHMARKS = [wake, first_packet]
 
 
 @click.group(commands=BENCHMARKS, invoke_without_command=True)

@@ -18,8 +18,8 @@ class Run:
 
 
 def print_comparison(title: str, runs: Mapping[str, Sequence[Run]], *, baseline: str) -> None:
-    times = _table("", "Median", "Fastest", "Slowest", f"Ratio to {baseline}")
-    costs = _table("", "Process", "CPU, median", "Peak RSS")
+    times = table("", "Median", "Fastest", "Slowest", f"Ratio to {baseline}")
+    costs = table("", "Process", "CPU, median", "Peak RSS")
     baseline_seconds = median(run.seconds for run in runs[baseline])
     for contender, its_runs in runs.items():
         seconds = [run.seconds for run in its_runs]
@@ -32,7 +32,7 @@ def print_comparison(title: str, runs: Mapping[str, Sequence[Run]], *, baseline:
     Console(highlight=False).print(f"\n[bold]{title}[/]", times, costs)
 
 
-def _table(label: str, *columns: str) -> Table:
+def table(label: str, *columns: str) -> Table:
     table = Table(label, box=box.SIMPLE_HEAD)
     for column in columns:
         table.add_column(column, justify="right")

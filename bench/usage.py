@@ -23,7 +23,7 @@ class Meter:
 
     def read(self) -> dict[str, Usage]:
         return {
-            process.name: Usage(_cpu_seconds(process) - before, _peak_megabytes(process))
+            process.name: Usage(_cpu_seconds(process) - before, peak_megabytes(process))
             for process, before in self._cpu_before.items()
         }
 
@@ -33,7 +33,7 @@ def _cpu_seconds(process: Process) -> float:
     return times.user + times.system
 
 
-def _peak_megabytes(process: Process) -> float:
+def peak_megabytes(process: Process) -> float:
     status = Path(f"/proc/{process.pid}/status").read_text()
     kibibytes = int(status.partition("VmHWM:")[2].split()[0])
     return kibibytes * 1024 / 1e6

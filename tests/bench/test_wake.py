@@ -4,9 +4,13 @@ import sys
 
 import pytest
 
+from tests.support.lab import require_namespaces
+
 
 @pytest.mark.parametrize("arguments", [["--tiny"], ["wake", "--tiny", "--shared-vip", "--floor-concurrency=2"]])
 def test_the_benchmark_reports_both_sides_and_each_roles_cost(arguments, pytestconfig):
+    if "wake" not in arguments:
+        require_namespaces()  # for the other benchmarks
     result = subprocess.run(
         [sys.executable, "-m", "bench", *arguments], cwd=pytestconfig.rootpath, capture_output=True, text=True
     )
