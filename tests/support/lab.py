@@ -42,7 +42,7 @@ def require_namespaces():
 @contextmanager
 def open_lab(**layout):
     require_namespaces()
-    with scratch_directory() as directory, Lab(directory, **layout) as lab:
+    with scratch_directory(for_sockets=True) as directory, Lab(directory, **layout) as lab:
         yield lab
 
 

@@ -10,13 +10,18 @@ from pathlib import Path
 
 _PREFIX = "tidegate-sandbox-"
 _LOCK = "owner.lock"
+# The path of a Unix socket holds 107 bytes, and what we add takes about half.
+_LONGEST_PARENT_OF_SOCKETS = 40
 
 
 @contextmanager
-def scratch_directory() -> Iterator[Path]:
+def scratch_directory(*, for_sockets: bool = False) -> Iterator[Path]:
     """A private directory, removed on exit. Also removes those whose owners have died."""
-    _remove_abandoned()
-    directory = Path(tempfile.mkdtemp(prefix=_PREFIX))
+    parent = Path(tempfile.gettempdir())
+    if for_sockets and len(bytes(parent)) > _LONGEST_PARENT_OF_SOCKETS:
+        parent = Path("/tmp")
+    _remove_abandoned(parent)
+    directory = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
     with (directory / "locking").open("w") as lock:
         # The lock gets its name only once held, or another sandbox could take this directory for abandoned.
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -27,8 +32,8 @@ def scratch_directory() -> Iterator[Path]:
             shutil.rmtree(directory, ignore_errors=True)
 
 
-def _remove_abandoned() -> None:
-    for directory in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+def _remove_abandoned(parent: Path) -> None:
+    for directory in parent.glob(f"{_PREFIX}*"):
         with suppress(OSError):
             if directory.lstat().st_uid == os.getuid():
                 with (directory / _LOCK).open() as lock:

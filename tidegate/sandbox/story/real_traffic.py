@@ -13,6 +13,7 @@ from tidegate.sandbox.network.lab import ECHO_PORTS, Lab
 from tidegate.sandbox.network.namespaces import LabUnavailable, program
 from tidegate.sandbox.network.router import ASN
 from tidegate.sandbox.process import Process
+from tidegate.sandbox.scratch import scratch_directory
 from tidegate.sandbox.stack import Sandbox
 from tidegate.sandbox.story.narrator import Narrator, expect
 
@@ -30,7 +31,8 @@ def real_traffic(sandbox: Sandbox, narrator: Narrator) -> None:
     with ExitStack() as stack:
         try:
             program("nft", "nftables")
-            lab = stack.enter_context(Lab(sandbox.directory / "lab", backends=2))
+            directory = stack.enter_context(scratch_directory(for_sockets=True))
+            lab = stack.enter_context(Lab(directory, backends=2))
         except LabUnavailable as error:
             narrator.leave_out(CONNECTION, error)
             return
