@@ -98,12 +98,22 @@ class ObjectRepair(Repair, frozen=True):
     blocking_gateways: Annotated[int | None, doc("For a stuck class: how many Gateways held it.")] = None
 
 
+class KeptObject(Model, frozen=True):
+    """What the operator last wanted of an object, by which it tells drift from a change of its own."""
+
+    part: Annotated[str, doc("The condition that covers it.")]
+    object: Annotated[str, doc("Its kind and name.")]
+    digest: Annotated[str, doc("Of what was wanted.")]
+    written_generation: Annotated[int | None, doc("While it differs: the generation that the last write gave.")] = None
+
+
 class GatewayAPIStatus(Status, frozen=True):
     workers: Annotated[tuple[WorkerEntry, ...], doc("The state of each worker.")] = ()
     unmanaged_crds: Annotated[tuple[str, ...], doc("CRDs of Gateway API's group that it does not manage.")] = field(
         default=(), name="unmanagedCRDs"
     )
     repairs: Annotated[tuple[ObjectRepair, ...], doc("The last few repairs, the newest last.")] = ()
+    kept: Annotated[tuple[KeptObject, ...], doc("The objects that it restores.")] = ()
 
 
 class GatewayAPIIntent(Resource, frozen=True):

@@ -14,6 +14,12 @@ NAME = "operator-classes"
 _EXACT = ("spec.parametersRef",)
 
 
+def is_marked(found: tidegate.Resource, worker: str) -> bool:
+    """Whether that worker made it, for this owner or an earlier one."""
+    mark = names.owner_key(worker)
+    return mark in found.metadata.labels or mark in found.metadata.annotations
+
+
 def _manifest(wanted: WantedClass, namespace: str) -> dict[str, Any]:
     spec: dict[str, Any] = {"controllerName": names.CONTROLLER}
     if ref := wanted.parameters_ref:
@@ -54,10 +60,9 @@ def _keep(api: GatewayAPI, wanted: WantedClass, repairs: Repairs, ctx: tidegate.
     """Returns why the class is not ready."""
     found, label = ctx.get(GatewayClass, wanted.name), f"GatewayClass {wanted.name}"
     if found:
-        mark = names.owner_key(NAME)
         if found.spec.controller_name != names.CONTROLLER:
             return names.NOT_OWNED, f"{label} belongs to the controller {found.spec.controller_name}"
-        if mark not in found.metadata.labels and mark not in found.metadata.annotations:
+        if not is_marked(found, NAME):
             return names.NOT_OWNED, f"{label} was made by someone else; delete it, or drop it from gatewayClasses"
     manifest = _manifest(wanted, api.spec.namespace.name)
     ctx.child(manifest, exact=_EXACT)
@@ -75,10 +80,11 @@ def _unwedge(api: GatewayAPI, stuck: GatewayClass, repairs: Repairs, ctx: tidega
     label, finalizers = f"GatewayClass {stuck.name}", stuck.metadata.finalizers
     releasable = [name for name in finalizers if name == GATEWAY_EXISTS or name in api.spec.release_finalizers]
     # Recorded first: once the class is gone, nothing would show that it had been stuck.
-    if releasable and not repairs.has(label, stuck.metadata.uid):
+    revision = " ".join([stuck.metadata.uid, *releasable])
+    if releasable and not repairs.has(label, revision):
         blocking = len(ctx.lookup(GATEWAYS_OF_CLASS, stuck.name))
-        message = f"{label} was stuck in Terminating, blocked by {blocking} Gateways; removed {', '.join(releasable)}"
-        repairs.record(label, stuck.metadata.uid, f"{message} to create it again", blocking)
+        message = f"{label} was stuck in Terminating, blocked by {blocking} Gateway{'' if blocking == 1 else 's'}"
+        repairs.record(label, revision, f"{message}; removed {', '.join(releasable)} to create it again", blocking)
     else:
         for name in releasable:
             ctx.finalizer(stuck, name, False)

@@ -75,9 +75,11 @@ async def crds(api: GatewayAPI, ctx: tidegate.Context) -> None:
                 ctx.claim(wanted[name])
             elif restoring and _would_lose_something(wanted[name], existing[name]):
                 unmanaged.add(name)
-            elif restoring and ctx.difference(wanted[name], exact=_EXACT):
+            elif restoring:
                 repairs.check(CustomResourceDefinition.KIND, wanted[name], _EXACT)
-                ctx.apply(wanted[name], exact=_EXACT)
+                # One that is right is not even marked as ours.
+                if ctx.difference(wanted[name], exact=_EXACT):
+                    ctx.apply(wanted[name], exact=_EXACT)
     ctx.status(unmanagedCRDs=sorted(unmanaged) or None)
 
     awaited = sorted(name for name in REQUIRED if name not in existing or not _is_established(existing[name]))

@@ -12,6 +12,12 @@ from tidegate.workers.operator.repairs import Repairs
 _NAMESPACE_LABELS = {"pod-security.kubernetes.io/enforce": "privileged"}
 
 
+def is_open(namespace: str, ctx: tidegate.Context) -> bool:
+    """Whether objects can be created in it."""
+    found = ctx.get(Namespace, namespace)
+    return found is not None and not found.deleting
+
+
 @tidegate.worker(GatewayAPI, name="operator-namespace", writes=[Namespace], deletes=False)
 def namespace(api: GatewayAPI, ctx: tidegate.Context) -> None:
     if api.deleting:
@@ -39,8 +45,7 @@ def agents(api: GatewayAPI, ctx: tidegate.Context) -> None:
     if api.deleting:
         return
     name, agent = api.spec.namespace.name, api.spec.node_agent
-    found = ctx.get(Namespace, name)
-    if found is None or found.deleting:
+    if not is_open(name, ctx):
         ctx.condition(names.AGENTS_READY, False, names.WAITING, f"waiting for namespace {name}")
         return
     defaults = daemonset.Defaults(*map(ctx.setting, ("image", "node_nats_url", "node_credentials_secret", "prefix")))

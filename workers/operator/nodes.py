@@ -5,11 +5,13 @@ from typing import Any
 import tidegate
 from tidegate.schemas import names
 from tidegate.schemas.gateway_api import GatewayClassIntent, GatewayIntent
-from tidegate.schemas.kubernetes import Node
+from tidegate.schemas.kubernetes import Namespace, Node
 from tidegate.schemas.resources import AddressClaim, GatewayAPIIntent, NetworkGatewayIntent, NetworkRuleIntent
 from tidegate.schemas.resources.installation import NAME as DEFAULT
 from tidegate.workers.gateway.classes import GATEWAYS_OF_CLASS
 from tidegate.workers.operator import daemonset
+from tidegate.workers.operator.classes import is_marked
+from tidegate.workers.operator.installation import is_open
 
 NAME = "operator-nodes"
 
@@ -30,7 +32,12 @@ def _gateway(node: str, namespace: str) -> dict[str, Any]:
 
 
 @tidegate.worker(
-    Node, name=NAME, reads=[GatewayAPIIntent], indexes=[MADE_FOR], owns=[NetworkGatewayIntent], read_only=True
+    Node,
+    name=NAME,
+    reads=[GatewayAPIIntent, Namespace],
+    indexes=[MADE_FOR],
+    owns=[NetworkGatewayIntent],
+    read_only=True,
 )
 def nodes(node: Node, ctx: tidegate.Context) -> None:
     api = ctx.get(GatewayAPIIntent, DEFAULT)
@@ -40,8 +47,8 @@ def nodes(node: Node, ctx: tidegate.Context) -> None:
         if existing.namespace != namespace:
             ctx.child(_gateway(node.name, existing.namespace))
     if api and namespace and daemonset.node_selector(api.spec.node_agent).items() <= node.metadata.labels.items():
-        found, mark = ctx.get(NetworkGatewayIntent, node.name, namespace), names.owner_key(NAME)
-        if found is None or mark in found.metadata.labels or mark in found.metadata.annotations:
+        found = ctx.get(NetworkGatewayIntent, node.name, namespace)
+        if is_marked(found, NAME) if found else is_open(namespace, ctx):
             ctx.child(_gateway(node.name, namespace))
 
 
@@ -64,9 +71,7 @@ def cleanup(agents: dict[str, Any], ctx: tidegate.Context) -> None:
         ours = (each for each in ctx.list(GatewayClassIntent) if each.spec.controller_name == names.CONTROLLER)
         if any(ctx.exists(GATEWAYS_OF_CLASS, each.name) for each in ours):
             return
-    gateways = [
-        each for each in ctx.list(NetworkGatewayIntent, namespace) if names.owner_key(NAME) in each.metadata.labels
-    ]
+    gateways = [each for each in ctx.list(NetworkGatewayIntent, namespace) if is_marked(each, NAME)]
     access = [ctx.get(kind, daemonset.NAME, namespace) for kind in (daemonset.ACCOUNT, daemonset.BINDING)]
     # The DaemonSet goes last, since it is what wakes this worker.
     leftovers: list[Any] = gateways or [found for found in access if found] or [agents]
