@@ -25,6 +25,8 @@ class Roles:
         self.directory = directory
         self.program = program or (sys.executable, "-m", "tidegate")
         self.environment = {"KUBECONFIG": str(kubeconfig), "NATS_URL": nats_url}
+        # The operator's default is a URL, and a sandbox fetches nothing unasked.
+        self.configure(gateway_api_crds=directory / "gateway-api-crds")
         self._by_name: dict[str, Process] = {}
 
     def __enter__(self) -> Self:
