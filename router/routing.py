@@ -206,6 +206,18 @@ class Routing:
             if self._resync:
                 self._advance_resync(queue, now)
 
+    @property
+    def next_timer(self) -> float | None:
+        return self._timers[0][0] if self._timers else None
+
+    def wake_by_hand(self, worker: str, name: str) -> int:
+        """One key, or with no name all of them. Returns how many."""
+        queue = self.queues[worker]
+        keys = [self._key(queue, name)] if name else list(queue.keys.values())
+        for key in keys:
+            self._wake(key, Cause("manual"), Lane.FRESH if name else Lane.BULK)
+        return len(keys)
+
     def give_up(self, key: Key) -> None:
         """Stops waiting for the key's outstanding item, and issues a new one."""
         key.queue.outstanding.remove(key)

@@ -14,8 +14,11 @@ from tidegate.broker.lease import Leadership
 from tidegate.broker.reader import Reader
 from tidegate.broker.role import Restart, Service, Session
 from tidegate.broker.streams import ACK_SECONDS, SECOND, ensure_consumer
+from tidegate.errors import TidegateError
 from tidegate.logs import log
+from tidegate.router.retirement import retire
 from tidegate.router.routing import Routing
+from tidegate.schemas.control import Answer, Request
 from tidegate.schemas.decisions import Decision
 from tidegate.schemas.kinds import split_key
 from tidegate.schemas.registry import MEMBER_KEYS
@@ -74,6 +77,7 @@ class _Shift:
             raise Restart
         for name in set(self._routing.queues) - set(workers):
             self._routing.retire(name)
+            self._consumers.discard(name)
         for registration in workers.values():
             self._routing.register(registration)
         self._count_slots()
@@ -133,6 +137,7 @@ class _Shift:
             await nap(self._work_to_do, _TICK_SECONDS / 10)
         self._routing.activate(map(_decode_item, left_over), time.monotonic())
         await broker.client.subscribe(subjects.router_status, cb=self._on_status)
+        await broker.client.subscribe(subjects.router_control, cb=self._on_request)
         await first_to_end(self._dispatch(), self._keep_time(), self._find_lost_items(), self._compact())
 
     async def _dispatch(self) -> None:
@@ -184,3 +189,18 @@ class _Shift:
 
     async def _on_status(self, message: Msg) -> None:
         await message.respond(encode(RouterStatus(workers=[queue.status() for queue in self._routing.queues.values()])))
+
+    async def _on_request(self, message: Msg) -> None:
+        try:
+            request = Decoder(Request)(message.data)
+            if request.action == "retire":
+                await retire(self._session, request.worker)
+                answer = Answer()
+            elif request.worker in self._routing.queues:
+                answer = Answer(keys=self._routing.wake_by_hand(request.worker, request.key))
+                self._work_to_do.set()
+            else:
+                answer = Answer(error=f"no worker named {request.worker} is registered")
+        except (FormatError, TidegateError) as error:
+            answer = Answer(error=str(error))
+        await message.respond(encode(answer))

@@ -49,6 +49,10 @@ class Write(Part, frozen=True):
     result: WriteResult
     body: Any = None
     digest: str = ""
+    # The resourceVersion that it led to, which ties it to its event.
+    version: str = ""
+    # It is the runtime's report of a failure, and not what the reconciler asked for.
+    shows_failure: bool = False
 
 
 class Call(Part, frozen=True):
@@ -82,3 +86,5 @@ class Decision(Record, frozen=True, kw_only=True):
     # Seconds from this decision to the next retry or requeue.
     due: float | None = None
     digest: str = ""
+    # Its writes and calls were left out, to fit in a message.
+    abridged: bool = False

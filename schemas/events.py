@@ -31,6 +31,8 @@ class Event(Record, frozen=True, kw_only=True):
     changed: tuple[Changed, ...]
     # The sequence of the last event that changed more than this object's status.
     shaped: int
+    # The sequence of this object's event before this one.
+    previous: int = 0
     deleted: bool = False
     # Came from a watch, not a list, so a watch can resume from its resourceVersion.
     watched: bool = False
@@ -47,6 +49,9 @@ class KindState(Record, frozen=True, kw_only=True):
     state: SyncState
     message: str = ""
     api_version: str = ""
+    # What kubectl also calls it: its plural and short names.
+    names: tuple[str, ...] = ()
+    namespaced: bool = True
     # If not empty, the log holds only the objects that match this selector.
     labels: str = ""
     # The epoch in which the kind was last listed in full.
@@ -71,3 +76,4 @@ class Horizon(Record, frozen=True, kw_only=True):
 
     epoch: str
     sequence: int
+    time: float = 0

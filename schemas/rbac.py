@@ -41,16 +41,19 @@ def rules(permissions: Iterable[Permission]) -> list[dict[str, list[str]]]:
     ]
 
 
-def account(name: str, namespace: str, permissions: Iterable[Permission], local: bool = False) -> list[dict[str, Any]]:
+def account(
+    name: str, namespace: str, permissions: Iterable[Permission], suffix: str = "", local: bool = False
+) -> list[dict[str, Any]]:
     """A ServiceAccount with its role, bound in the whole cluster or only in its own namespace."""
+    role = name + suffix
     return [
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": namespace}},
-        {"apiVersion": f"{_API}/v1", "kind": "ClusterRole", "metadata": {"name": name}, "rules": rules(permissions)},
+        {"apiVersion": f"{_API}/v1", "kind": "ClusterRole", "metadata": {"name": role}, "rules": rules(permissions)},
         {
             "apiVersion": f"{_API}/v1",
             "kind": "RoleBinding" if local else "ClusterRoleBinding",
-            "metadata": {"name": name, "namespace": namespace} if local else {"name": name},
-            "roleRef": {"apiGroup": _API, "kind": "ClusterRole", "name": name},
+            "metadata": {"name": role, "namespace": namespace} if local else {"name": role},
+            "roleRef": {"apiGroup": _API, "kind": "ClusterRole", "name": role},
             "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
         },
     ]

@@ -29,6 +29,7 @@ class Registration(Record, frozen=True, kw_only=True):
     kinds: tuple[Kind, ...]
     optional: tuple[str, ...] = ()
     owns: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
     indexes: tuple[IndexSpec, ...] = ()
     timeout: float = 60
     debounce: float = 0

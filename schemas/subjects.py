@@ -60,6 +60,7 @@ class Subjects:
 
         # Outside every stream.
         self.unchanged = f"{prefix}.unchanged."
+        self.router_control = f"{prefix}.router.control"
         self.router_status = f"{prefix}.router.status"
 
     def kind_events(self, kind: str) -> str:

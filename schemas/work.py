@@ -5,7 +5,7 @@ from typing import Literal
 from tidegate.schemas.events import Position
 from tidegate.schemas.wire import Part, Record
 
-Trigger = Literal["event", "start", "upgrade", "retry", "requeue", "resync", "overdue", "overlap", "lost-log"]
+Trigger = Literal["event", "start", "upgrade", "retry", "requeue", "resync", "overdue", "overlap", "lost-log", "manual"]
 
 
 class Cause(Part, frozen=True):

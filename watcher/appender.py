@@ -10,11 +10,11 @@ from nats.aio.msg import Msg
 
 from tidegate.broker.connection import WRONG_SEQUENCE, Broker, Interrupted, Refused
 from tidegate.kube.objects import Cleaned
-from tidegate.schemas.events import NO_OBJECT, Epoch, Event, Horizon, KindState, SyncState
-from tidegate.schemas.kinds import Kind, object_key, split_key
+from tidegate.schemas.events import NO_OBJECT, Epoch, Horizon, KindState, SyncState
+from tidegate.schemas.kinds import Kind, object_key
 from tidegate.schemas.wire import encode
 from tidegate.tasks import nap
-from tidegate.watcher.ledger import Known, Ledger, differences
+from tidegate.watcher.ledger import Known, Ledger, deletion, describe
 
 _WINDOW = 64
 _ANCESTORS = 64
@@ -74,52 +74,34 @@ class Appender:
         objects, identity = self.ledger.objects.setdefault(kind, {}), version.identity
         key = object_key(identity.namespace, identity.name)
         known = None if again else objects.get(key)
-        changed = differences(kind, known, version)
-        if known and known.resource_version == identity.resource_version and "existence" not in changed:
+        if known and (known.uid, known.resource_version) == (identity.uid, identity.resource_version):
             return
         async with self._turn:
             room = min(self._broker.client.max_payload, _LARGEST_MESSAGE) - _ENVELOPE_BYTES - 6 * len(key)
             starts = range(0, len(version.body), room) if len(version.body) > room else range(0)
             for start in starts:
                 await self._append(self._broker.subjects.part, version.body[start : start + room])
-            shaped = known.shaped if known and set(changed) <= {"status"} else self.ledger.sequence + 1
-            event = Event(
-                epoch=self.ledger.epoch.id,
-                kind=kind,
-                namespace=identity.namespace,
-                name=identity.name,
-                resource_version=identity.resource_version,
-                created=identity.creation_timestamp or "",
-                changed=changed,
-                shaped=shaped,
-                watched=watched,
-                parts=len(starts),
-                object=NO_OBJECT if starts else msgspec.Raw(version.body),
-            )
+            event = describe(self.ledger.epoch.id, kind, version, known, self.ledger.sequence + 1, watched)
+            if starts:
+                event = msgspec.structs.replace(event, parts=len(starts), object=NO_OBJECT)
             await self._append(self._broker.subjects.event(kind, identity.namespace, identity.name), encode(event))
-            objects[key] = Known.of(version, shaped)
+            objects[key] = Known.of(version, event.shaped, self.ledger.sequence)
 
     async def remove(self, kind: str, key: str, checkpoint: str = "") -> None:
-        """Publishes a deletion. One that a watch reported brings the resourceVersion to resume from."""
-        namespace, name = split_key(key)
+        objects = self.ledger.objects.setdefault(kind, {})
         async with self._turn:
-            event = Event(
-                epoch=self.ledger.epoch.id,
-                kind=kind,
-                namespace=namespace,
-                name=name,
-                resource_version=checkpoint,
-                created="",
-                changed=("existence",),
-                shaped=self.ledger.sequence + 1,
-                deleted=True,
-                watched=bool(checkpoint),
-            )
-            await self._append(self._broker.subjects.event(kind, namespace, name), encode(event))
-            self.ledger.objects.get(kind, {}).pop(key, None)
+            event = deletion(self.ledger.epoch.id, kind, key, objects.get(key), self.ledger.sequence + 1, checkpoint)
+            await self._append(self._broker.subjects.event(kind, event.namespace, event.name), encode(event))
+            objects.pop(key, None)
 
     async def set_state(
-        self, kind: str, state: SyncState, message: str = "", held: Kind | None = None, checkpoint: str = ""
+        self,
+        kind: str,
+        state: SyncState,
+        message: str = "",
+        held: Kind | None = None,
+        checkpoint: str = "",
+        short_names: tuple[str, ...] = (),
     ) -> bool:
         """Publishes a kind's state if it differs, and returns whether it did so in more than its checkpoint.
 
@@ -133,6 +115,8 @@ class Appender:
             state=state,
             message=message,
             api_version=held.api_version if held else earlier.api_version,
+            names=(held.plural, *short_names) if held else earlier.names,
+            namespaced=held.namespaced if held else earlier.namespaced,
             labels=held.labels if held else earlier.labels,
             listed=self.ledger.epoch.id if state in ("synced", "missing") else "",
             since=earlier.since,
@@ -151,10 +135,10 @@ class Appender:
             self.ledger.apply_state(after)
         return not before or (before.state, before.message) != (state, message)
 
-    async def set_horizon(self, sequence: int) -> None:
+    async def set_horizon(self, sequence: int, time: float) -> None:
         if sequence > self.ledger.horizon:
             async with self._turn:
-                horizon = Horizon(epoch=self.ledger.epoch.id, sequence=sequence)
+                horizon = Horizon(epoch=self.ledger.epoch.id, sequence=sequence, time=time)
                 await self._append(self._broker.subjects.horizon, encode(horizon))
                 await self._confirm(0)
                 self.ledger.horizon = sequence

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+import msgspec
+
 from tidegate.kube.objects import Cleaned, clean
 from tidegate.schemas.events import Changed, Event, KindState
-from tidegate.schemas.kinds import object_key
+from tidegate.schemas.kinds import object_key, split_key
 from tidegate.schemas.kubernetes import Secret
 from tidegate.view.log import Log
 
@@ -12,15 +14,18 @@ from tidegate.view.log import Log
 class Known(NamedTuple):
     uid: str
     resource_version: str
+    sequence: int
     shaped: int
     spec: int
     metadata: int
     status: int
 
     @classmethod
-    def of(cls, version: Cleaned, shaped: int) -> "Known":
+    def of(cls, version: Cleaned, shaped: int, sequence: int) -> "Known":
         identity = version.identity
-        return cls(identity.uid, identity.resource_version, shaped, version.spec, version.metadata, version.status)
+        return cls(
+            identity.uid, identity.resource_version, sequence, shaped, version.spec, version.metadata, version.status
+        )
 
 
 def differences(kind: str, known: Known | None, version: Cleaned) -> tuple[Changed, ...]:
@@ -37,6 +42,44 @@ def differences(kind: str, known: Known | None, version: Cleaned) -> tuple[Chang
     return tuple(changed)
 
 
+def describe(
+    epoch: str, kind: str, version: Cleaned, known: Known | None, sequence: int, watched: bool = False
+) -> Event:
+    """The event for a version that is to be stored at that sequence."""
+    identity, changed = version.identity, differences(kind, known, version)
+    return Event(
+        epoch=epoch,
+        kind=kind,
+        namespace=identity.namespace,
+        name=identity.name,
+        resource_version=identity.resource_version,
+        created=identity.creation_timestamp or "",
+        changed=changed,
+        shaped=known.shaped if known and changed in ((), ("status",)) else sequence,
+        previous=known.sequence if known else 0,
+        watched=watched,
+        object=msgspec.Raw(version.body),
+    )
+
+
+def deletion(epoch: str, kind: str, key: str, known: Known | None, sequence: int, checkpoint: str = "") -> Event:
+    """One that a watch reported brings the resourceVersion to resume from."""
+    namespace, name = split_key(key)
+    return Event(
+        epoch=epoch,
+        kind=kind,
+        namespace=namespace,
+        name=name,
+        resource_version=checkpoint,
+        created="",
+        changed=("existence",),
+        shaped=sequence,
+        previous=known.sequence if known else 0,
+        deleted=True,
+        watched=bool(checkpoint),
+    )
+
+
 class Ledger(Log):
     def __init__(self) -> None:
         super().__init__()
@@ -48,7 +91,7 @@ class Ledger(Log):
         if event.deleted:
             objects.pop(key, None)
         else:
-            objects[key] = Known.of(clean(None, body), event.shaped)
+            objects[key] = Known.of(clean(None, body), event.shaped, self.sequence)
         # Every watched event is a checkpoint. Resuming from an earlier one would publish old versions over new.
         self._checkpoints[event.kind] = (event.resource_version if event.watched else "", self.sequence)
 

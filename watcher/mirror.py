@@ -3,11 +3,12 @@
 import asyncio
 import random
 import time
+from contextlib import suppress
 
 import msgspec
 
 from tidegate.kube.client import ApiError, Kube
-from tidegate.kube.discovery import discover
+from tidegate.kube.discovery import Discoverer
 from tidegate.kube.objects import clean
 from tidegate.logs import log
 from tidegate.schemas.events import SyncState
@@ -38,9 +39,11 @@ _decode_notice = msgspec.json.Decoder(_Notice).decode
 
 
 class Mirror:
-    def __init__(self, kind: Kind, kube: Kube, appender: Appender, settings: Settings) -> None:
+    def __init__(self, kind: Kind, kube: Kube, discoverer: Discoverer, appender: Appender, settings: Settings) -> None:
         self._kind = kind
         self._kube = kube
+        self._discoverer = discoverer
+        self._short_names: tuple[str, ...] = ()
         self._appender = appender
         self._settings = settings
         self._cursor = ""
@@ -85,6 +88,12 @@ class Mirror:
             self._cursor = page.metadata.resource_version
         for key in unlisted:
             await appender.remove(kind.id, key)
+        # They only serve the command line, so the kind can sync without them.
+        with suppress(ApiError, msgspec.DecodeError):
+            known = (await self._discoverer.discover(_DISCOVERY_SECONDS)).short_names
+            self._short_names = (known if kind.id in known else (await self._discoverer.discover()).short_names).get(
+                kind.id, ()
+            )
 
     async def _watch_for(self, seconds: float, listed: bool) -> None:
         end = time.monotonic() + seconds
@@ -119,7 +128,7 @@ class Mirror:
     async def _checkpoint(self) -> None:
         self._checkpointed, self.not_found = time.monotonic(), False
         kind = self._kind
-        if await self._appender.set_state(kind.id, "synced", "", kind, self._cursor):
+        if await self._appender.set_state(kind.id, "synced", "", kind, self._cursor, self._short_names):
             log.info("synced", kind=kind.id)
 
     async def _failed(self, error: ApiError) -> None:
@@ -138,7 +147,7 @@ class Mirror:
         if was_missing and time.monotonic() - self._discovered < _DISCOVERY_SECONDS:
             return
         try:
-            found = await discover(self._kube)
+            found = await self._discoverer.discover()
         except ApiError as error:
             await self._report("unavailable", str(error))
             return

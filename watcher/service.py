@@ -11,7 +11,7 @@ from tidegate.broker.feed import Feed, decode_event
 from tidegate.broker.lease import Leadership
 from tidegate.broker.role import Service, Session
 from tidegate.kube.client import ApiError, Kube
-from tidegate.kube.discovery import Discovery, discover
+from tidegate.kube.discovery import Discoverer, Discovery
 from tidegate.schemas.kinds import Kind
 from tidegate.schemas.registry import WorkerState
 from tidegate.settings import Settings
@@ -31,6 +31,7 @@ class Watcher(Service):
     def __init__(self, settings: Settings, kube: Kube) -> None:
         super().__init__(settings)
         self._kube = kube
+        self._discoverer = Discoverer(kube)
         self._feed = Feed(Ledger)
 
     async def serve(self, session: Session) -> None:
@@ -88,7 +89,7 @@ class Watcher(Service):
                         mirror = (
                             Census(session, appender)
                             if kind == WorkerState.KIND
-                            else Mirror(kind, self._kube, appender, self.settings)
+                            else Mirror(kind, self._kube, self._discoverer, appender, self.settings)
                         )
                         mirrors[kind] = (mirror, asyncio.create_task(mirror.run()))
                 if await session.broker.get(session.broker.subjects.events_stream, marker) is None:
@@ -99,7 +100,7 @@ class Watcher(Service):
 
     async def _discover(self, before: Discovery, appender: Appender) -> Discovery:
         try:
-            found = await discover(self._kube)
+            found = await self._discoverer.discover()
         except (ApiError, msgspec.DecodeError) as error:
             await appender.set_state("*.*", "unavailable", f"cannot discover the cluster's kinds: {error}")
             return Discovery(before.kinds, before.silent_groups | {"*"})

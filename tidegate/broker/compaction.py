@@ -23,7 +23,7 @@ class Compactor:
         stream: str,
         server_time: Callable[[], float],
         is_tombstone: Callable[[Message], bool],
-        announce: Callable[[int], Awaitable[None]] | None = None,
+        announce: Callable[[int, float], Awaitable[None]] | None = None,
     ) -> None:
         self._broker = broker
         self._stream = stream
@@ -31,6 +31,7 @@ class Compactor:
         self._is_tombstone = is_tombstone
         self._announce = announce
         self._horizon = 0
+        self._horizon_time = 0.0
         # The sequences of each subject's last message before the horizon, and of its parts.
         self._kept: dict[str, tuple[int, ...]] = {}
         self._parts: tuple[int, ...] = ()
@@ -67,7 +68,7 @@ class Compactor:
 
     def _pass(self, message: Message) -> tuple[int, ...]:
         """Moves the horizon past a message, and returns what that makes obsolete."""
-        self._horizon = message.sequence
+        self._horizon, self._horizon_time = message.sequence, message.timestamp / SECOND
         sequences, self._parts = (*self._parts, message.sequence), ()
         if message.subject == self._broker.subjects.part:
             self._parts = sequences
@@ -82,7 +83,7 @@ class Compactor:
         if not sequences:
             return
         if self._announce:
-            await self._announce(self._horizon)
+            await self._announce(self._horizon, self._horizon_time)
         # In order, so that a tombstone never goes before the version that it buries.
         for start in range(0, len(sequences), _DELETIONS_AT_ONCE):
             await asyncio.gather(*map(self._delete_one, sequences[start : start + _DELETIONS_AT_ONCE]))

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from datetime import datetime
 from itertools import count
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -70,6 +71,7 @@ class _Reply(msgspec.Struct):
 class _Stored(msgspec.Struct):
     subject: str
     seq: int
+    time: datetime
     data: bytes = b""
 
 
@@ -196,6 +198,10 @@ class Broker:
         return msgspec.json.decode(reply["state"], type=StreamState)
 
     async def get(self, stream: str, which: int | str) -> bytes | None:
+        message = await self.message(stream, which)
+        return message.data if message else None
+
+    async def message(self, stream: str, which: int | str) -> Message | None:
         """The message at a sequence, or the last one on a subject."""
         request: dict[str, Any] = {"seq" if isinstance(which, int) else "last_by_subj": which}
         try:
@@ -204,7 +210,8 @@ class Broker:
             if error.code == NO_MESSAGE:
                 return None
             raise
-        return msgspec.json.decode(reply["message"], type=_Stored).data
+        stored = msgspec.json.decode(reply["message"], type=_Stored)
+        return Message(stored.subject, stored.data, stored.seq, int(stored.time.timestamp() * 1e9))
 
     async def last_of_each(self, stream: str, subjects: str) -> list[bytes]:
         """For a few subjects only: it makes one request for each."""

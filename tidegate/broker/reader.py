@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
 
 import msgspec
 import nats.errors
@@ -29,6 +30,7 @@ class Reader:
         self._pulls = 0
         self._credit = 0
         self._delivered = 0
+        self._pending = 0
         self._expired = False
         self._batch: list[Message] = []
         self._failure: Interrupted | None = None
@@ -37,8 +39,10 @@ class Reader:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, broker: Broker, stream: str, start: int | None = None) -> AsyncIterator["Reader"]:
-        """From a sequence on, or else from the last message of each subject on."""
+    async def open(
+        cls, broker: Broker, stream: str, start: int | None = None, subject: str = "", since: float | None = None
+    ) -> AsyncIterator["Reader"]:
+        """From a time or a sequence on, or else from the last message of each subject on."""
         reader = cls(broker, stream)
         config: dict[str, object] = {
             "ack_policy": "none",
@@ -46,13 +50,18 @@ class Reader:
             "mem_storage": True,
             "num_replicas": 1,
         }
-        if start is None:
+        if subject:
+            config["filter_subject"] = subject
+        if since is not None:
+            config |= {"deliver_policy": "by_start_time", "opt_start_time": datetime.fromtimestamp(max(since, 1), UTC)}
+        elif start is None:
             config |= {"deliver_policy": "last_per_subject", "filter_subject": ">"}
         else:
             config |= {"deliver_policy": "by_start_sequence", "opt_start_seq": start}
             reader.sequence = start - 1
         reply = await broker.api(f"CONSUMER.CREATE.{stream}", {"stream_name": stream, "config": config})
         reader._consumer = msgspec.json.decode(reply["name"], type=str)
+        reader._pending = msgspec.json.decode(reply["num_pending"], type=int)
         subscription = await broker.client.subscribe(f"{reader._inbox}.*", cb=reader._on_message)
         try:
             yield reader
@@ -64,7 +73,8 @@ class Reader:
     async def _on_message(self, message: Msg) -> None:
         self._news.set()
         if message.reply:
-            _, sequence, delivered, timestamp, _ = message.reply.rsplit(".", 4)
+            _, sequence, delivered, timestamp, pending = message.reply.rsplit(".", 4)
+            self._pending = int(pending)
             self._delivered += 1
             if int(delivered) != self._delivered:
                 self._failure = Interrupted(f"a message from {self._stream} went missing")
@@ -106,9 +116,12 @@ class Reader:
                 if silent == _SILENT_PULLS:
                     raise Interrupted(f"NATS stopped delivering {self._stream}")
 
-    async def until(self, end: int) -> AsyncIterator[list[Message]]:
-        """Batches until the one that reaches `end`, or until nothing is pending."""
-        while self.sequence < end:
+    async def until(self, end: int, trust_pending: bool = False) -> AsyncIterator[list[Message]]:
+        """Batches until the one that reaches `end`, or until nothing is pending.
+
+        The server's own count of what is pending saves a filtered reader a quiet second. A view does not rest on it.
+        """
+        while self.sequence < end and not (trust_pending and not self._pending and not self._batch):
             if batch := await self.next():
                 yield batch
             elif await self._drained():

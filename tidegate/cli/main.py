@@ -20,6 +20,12 @@ _COMMANDS = {
     "crds": "manifests",
     "rbac": "manifests",
     "status": "status",
+    "events": "events",
+    "why": "why",
+    "export": "events",
+    "replay": "replay",
+    "reconcile": "control",
+    "retire": "control",
 }
 
 

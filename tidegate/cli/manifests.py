@@ -21,20 +21,34 @@ def _print(manifests: list[dict[str, Any]]) -> None:
 
 
 @click.command()
-def crds() -> None:
-    """Print the CustomResourceDefinitions."""
-    from tidegate.schemas.crds import crd
+@_workers
+def crds(workers: tuple[str, ...]) -> None:
+    """Print Tidegate's CustomResourceDefinitions, or those that the named workers define."""
+    from tidegate.errors import ConfigurationError
+    from tidegate.runtime.loading import is_built_in, load
+    from tidegate.schemas.crds import InexpressibleType, crd
     from tidegate.schemas.resources import CUSTOM_RESOURCES
 
-    _print([crd(resource) for resource in CUSTOM_RESOURCES])
+    resources = [
+        each for worker in load(workers) for each in (CUSTOM_RESOURCES if is_built_in(worker) else worker.defines)
+    ]
+    if not resources:
+        click.echo("These workers define no kind. Name any that they do in defines=[...].", err=True)
+    try:
+        _print([crd(resource) for resource in dict.fromkeys(resources)])
+    except InexpressibleType as error:
+        raise ConfigurationError(str(error)) from None
 
 
 @click.command()
 @_workers
 @options.option("--namespace", "-n", default="tidegate-system", help="Where the ServiceAccounts go.")
 @options.option("--node-namespace", show_default="--namespace", help="The gateway nodes' namespace.")
+@options.option("--account", "account_name", default="tidegate-worker", help="The workers' ServiceAccount.")
 @options.all_kinds
-def rbac(workers: tuple[str, ...], namespace: str, node_namespace: str | None, all_kinds: bool) -> None:
+def rbac(
+    workers: tuple[str, ...], namespace: str, node_namespace: str | None, account_name: str, all_kinds: bool
+) -> None:
     """Print the accounts and roles that workers and their watcher need."""
     from tidegate.runtime.loading import load
     from tidegate.runtime.registration import permissions
@@ -43,10 +57,11 @@ def rbac(workers: tuple[str, ...], namespace: str, node_namespace: str | None, a
 
     declared = load(workers)
     kinds = [kind for worker in declared for kind in worker.kinds.values()]
-    manifests = account("tidegate-watcher", namespace, watcher_permissions(kinds, all_kinds))
-    manifests += account(
-        "tidegate-worker", namespace, [needed for worker in declared for needed in permissions(worker)]
-    )
+    # Roles for some workers have names of their own, so that applying them takes nothing from the others.
+    suffix = f"-{declared[0].name}" if workers else ""
+    needs = [needed for worker in declared for needed in permissions(worker)]
+    manifests = account("tidegate-watcher", namespace, watcher_permissions(kinds, all_kinds), suffix)
+    manifests += account(account_name, namespace, needs, suffix)
     if any(worker.name == "rules" for worker in declared):
         manifests += account(
             NODE_ACCOUNT, node_namespace or namespace, permissions(node_agent("", "", Path())), local=True

@@ -60,4 +60,4 @@ def bird(name: str, state_dir: Path) -> None:
         program, files = find_bird(), Directory(state_dir)
     except BirdUnavailable as error:
         raise TidegateError(str(error)) from None
-    os.execv(program, [program, "-f", "-c", files.config, "-s", files.socket])
+    os.execv(program, [program, "-f", "-c", str(files.config), "-s", str(files.socket)])

@@ -1,7 +1,8 @@
 """Flags that commands share. Each has a `TIDEGATE_*` variable."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import fields
 from typing import Any, TypeVar
 
 import click
@@ -47,12 +48,13 @@ SOME_SECONDS = Quantity("duration", _SECONDS, "30s, 5m or 24h", least=1)
 SIZE = Quantity("size", _BYTES, "512Mi or 2Gi", least=1)
 
 
-def option(flag: str, *short: str, help: str, also: str | None = None, **settings: Any) -> Callable[[F], F]:
+def option(flag: str, *short: str, help: str, also: str | None = None, **details: Any) -> Callable[[F], F]:
     name = flag.removeprefix("--").replace("-", "_")
-    settings.setdefault("default", getattr(_DEFAULTS, name, None))
-    settings.setdefault("show_default", True)
+    if hasattr(_DEFAULTS, name):
+        details.setdefault("default", getattr(_DEFAULTS, name))
+    details.setdefault("show_default", True)
     variables = [f"TIDEGATE_{name.upper()}", *([also] if also else [])]
-    return click.option(flag, *short, envvar=variables, help=help, **settings)
+    return click.option(flag, *short, envvar=variables, help=help, **details)
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -62,6 +64,10 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
         return command
 
     return decorate
+
+
+def settings(flags: Mapping[str, Any]) -> Settings:
+    return Settings(**{field.name: flags[field.name] for field in fields(Settings) if field.name in flags})
 
 
 def _prefix(ctx: click.Context, param: click.Parameter, value: str) -> str:

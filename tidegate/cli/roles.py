@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Any
 
 import click
@@ -18,7 +17,6 @@ def start(roles: list[str], workers: Sequence[Declaration], flags: dict[str, Any
     from tidegate import logs
     from tidegate.broker.connection import without_credentials
     from tidegate.launch import launch
-    from tidegate.settings import Settings
 
     logs.configure(flags.pop("log_level"), flags.pop("log_format"))
     variables = {
@@ -30,9 +28,7 @@ def start(roles: list[str], workers: Sequence[Declaration], flags: dict[str, Any
     flags["node_nats_url"] = without_credentials(flags.get("node_nats_url") or flags["nats_url"])
     for declared in workers:
         declared.configure(variables | flags)
-    launch(
-        Settings(**{field.name: flags[field.name] for field in fields(Settings) if field.name in flags}), roles, workers
-    )
+    launch(options.settings(flags), roles, workers)
 
 
 @click.command()

@@ -8,8 +8,12 @@ _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
 _CONTROLS |= {code: f"\\u{code:04x}" for code in (*range(0x202A, 0x202F), *range(0x2066, 0x206A))}
 
 
+def plain(value: object) -> str:
+    return str(value).translate(_CONTROLS)
+
+
 def text(value: object, style: str = "") -> Text:
-    return Text(str(value).translate(_CONTROLS), style)
+    return Text(plain(value), style)
 
 
 def console() -> Console:

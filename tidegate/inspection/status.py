@@ -92,4 +92,4 @@ def _problems(
     pods = {worker.name: worker.pods for worker in workers or ()}
     for registration in registrations:
         if registration.kind and workers is not None and not pods.get(registration.name):
-            yield f"worker {registration.name} has no live pod"
+            yield f"worker {registration.name} has no live pod; start one, or run `tidegate retire {registration.name}`"

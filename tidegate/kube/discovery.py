@@ -1,5 +1,8 @@
 """Which kinds the API server serves."""
 
+import asyncio
+import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -20,6 +23,7 @@ class _Resource(Model, frozen=True):
     scope: str
     response_kind: _Name = _Name()
     verbs: tuple[str, ...] | None = None
+    short_names: tuple[str, ...] = ()
 
 
 class _Version(Model, frozen=True):
@@ -41,11 +45,13 @@ class Discovery(NamedTuple):
     kinds: dict[str, Kind]
     # Groups whose own server does not answer, so that their kinds are unknown.
     silent_groups: set[str]
+    short_names: Mapping[str, tuple[str, ...]] = {}
 
 
 async def discover(kube: Kube) -> Discovery:
     """Every kind that can be listed and watched, at its preferred version."""
-    found = Discovery({}, set())
+    short_names: dict[str, tuple[str, ...]] = {}
+    found = Discovery({}, set(), short_names)
     for root in ("/api", "/apis"):
         for group in msgspec.json.decode(await kube.request("GET", root, accept=_AGGREGATED), type=_Groups).items:
             for version in group.versions:
@@ -57,4 +63,21 @@ async def discover(kube: Kube) -> Discovery:
                         namespaced = served.scope == "Namespaced"
                         kind = Kind(api_version, served.response_kind.kind, served.resource, namespaced)
                         found.kinds.setdefault(kind.id, kind)
+                        short_names.setdefault(kind.id, served.short_names)
     return found
+
+
+class Discoverer:
+    """Lets the mirrors, which all ask at about the same time, share one answer."""
+
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
+        self._lock = asyncio.Lock()
+        self._last = (-float("inf"), Discovery({}, set()))
+
+    async def discover(self, max_age: float = 0) -> Discovery:
+        asked = time.monotonic()
+        async with self._lock:
+            if self._last[0] < asked - max_age:
+                self._last = (time.monotonic(), await discover(self._kube))
+        return self._last[1]

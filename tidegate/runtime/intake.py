@@ -13,7 +13,7 @@ from tidegate.broker.streams import ACK_SECONDS, SECOND, ensure_consumer
 from tidegate.logs import log
 from tidegate.runtime.reconciler import Reconciler, backoff
 from tidegate.schemas import names
-from tidegate.schemas.decisions import Call, Decision
+from tidegate.schemas.decisions import Decision
 from tidegate.schemas.wire import Decoder, FormatError, encode
 from tidegate.schemas.work import Item
 from tidegate.tasks import cancel, nap
@@ -144,7 +144,7 @@ class Intake:
 
 def _abridged(decision: Decision) -> Decision:
     """Keeps what wakes the key, and gives up being replayable."""
-    return msgspec.structs.replace(decision, writes=(), calls=(Call("too large to record"),))
+    return msgspec.structs.replace(decision, writes=(), calls=(), abridged=True)
 
 
 def _refused(decision: Decision, limit: int) -> Decision:

@@ -27,6 +27,10 @@ def load(names: Sequence[str]) -> list[Declaration]:
     return list(found.values())
 
 
+def is_built_in(declared: Declaration) -> bool:
+    return declared.module.startswith("tidegate.workers.")
+
+
 def _load(name: str) -> list[Declaration]:
     if name.endswith(".py") or "/" in name:
         return _within(_import_file(Path(name)), name)

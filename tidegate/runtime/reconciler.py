@@ -34,13 +34,12 @@ def backoff(attempt: int) -> float:
     return round(min(_FIRST_BACKOFF * 2.0 ** min(attempt - 1, 32), _LONGEST_BACKOFF) * random.uniform(0.7, 1), 3)
 
 
-def recorded(step: Step, result: WriteResult, secret: bool) -> Write:
+def recorded(step: Step, result: WriteResult, secret: bool, version: str = "", shows_failure: bool = False) -> Write:
     """A reconcile that has handled Secret values may have put them in any write, so none of its bodies is kept."""
-    if secret:
-        return Write(step.verb, step.kind.id, step.key, result)
-    if len(encode(step.body)) > _LARGEST_RECORDED_BODY:
-        return Write(step.verb, step.kind.id, step.key, result, digest=digest(step.body))
-    return Write(step.verb, step.kind.id, step.key, result, step.body)
+    body, fingerprint = None if secret else step.body, ""
+    if body and len(encode(body)) > _LARGEST_RECORDED_BODY:
+        body, fingerprint = None, digest(body)
+    return Write(step.verb, step.kind.id, step.key, result, body, fingerprint, version, shows_failure)
 
 
 class Reconciler:
@@ -66,7 +65,7 @@ class Reconciler:
             except TimeoutError:
                 result.fail(names.TIMED_OUT, f"the reconcile took longer than its timeout of {worker.timeout:g} s")
 
-        last = result
+        last, planned = result, len(progress.results)
         if result.outcome == "failed":
             await self._show_failure(result, progress, item)
         elif len(progress.versions) > 1:
@@ -90,7 +89,10 @@ class Reconciler:
             reason=result.reason,
             message=result.message,
             reads=result.reads,
-            writes=tuple(recorded(step, outcome, bool(ctx._redact)) for step, outcome in progress.results),
+            writes=tuple(
+                recorded(step, outcome, bool(ctx._redact), progress.led_to.get(id(step), ""), number >= planned)
+                for number, (step, outcome) in enumerate(progress.results)
+            ),
             calls=tuple(Call(call.name) for call in ctx._calls) if ctx._redact else tuple(ctx._calls),
             settings=ctx._settings,
             due=backoff(item.attempt) if failing else ctx._intent.requeue,

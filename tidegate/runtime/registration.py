@@ -43,6 +43,7 @@ def registration(declared: Declaration) -> Registration:
         kinds=kinds,
         optional=optional,
         owns=owns,
+        writes=tuple(sorted(declared.writes)),
         indexes=specs,
         timeout=declared.timeout,
         debounce=declared.debounce,

@@ -32,6 +32,8 @@ class Progress:
     versions: list[str]
     reply: bytes = b""
     results: list[tuple[Step, WriteResult]] = field(default_factory=list)
+    # The resourceVersion that each step led to, by its `id`.
+    led_to: dict[int, str] = field(default_factory=dict)
     conflict: str = ""
     failure: str = ""
 
@@ -88,10 +90,10 @@ class Writer:
     async def write(self, worker: str, step: Step, progress: Progress) -> WriteResult:
         try:
             if step.author or step.verb == "apply":
-                return await self._apply(worker, step)
+                return await self._apply(worker, step, progress)
             if step.on_own_object:
                 return await self._write_own(worker, step, progress)
-            await self._send(worker, step, step.body)
+            progress.led_to[id(step)] = identity_of(await self._send(worker, step, step.body)).resource_version
         except ApiError as error:
             if step.verb == "event":
                 return "failed"
@@ -108,20 +110,20 @@ class Writer:
     async def _write_own(self, worker: str, step: Step, progress: Progress) -> WriteResult:
         metadata = step.body.get("metadata", {}) | {"resourceVersion": progress.versions[-1]}
         progress.reply = await self._send(worker, step, step.body | {"metadata": metadata})
-        version = identity_of(progress.reply).resource_version
+        version = progress.led_to[id(step)] = identity_of(progress.reply).resource_version
         if version == progress.versions[-1]:
             return "unchanged"
         progress.versions.append(version)
         return "written"
 
-    async def _apply(self, worker: str, step: Step) -> WriteResult:
+    async def _apply(self, worker: str, step: Step, progress: Progress) -> WriteResult:
         target, metadata = (step.author, step.kind.id, step.key), dict(step.body["metadata"])
         before = metadata.pop("resourceVersion", None)
         metadata.pop("uid", None)
         content = digest(step.body | {"metadata": metadata})
         if self._applied.get(target) == (content, before):
             return "unchanged"
-        after = identity_of(await self._send(worker, step, step.body)).resource_version
+        after = progress.led_to[id(step)] = identity_of(await self._send(worker, step, step.body)).resource_version
         self._applied[target] = (content, after)
         self._applied.move_to_end(target)
         if len(self._applied) > _REMEMBERED_APPLIES:

@@ -71,6 +71,7 @@ class Declaration:
         indexes: Iterable[Index[Any]] = (),
         owns: Iterable[Source] = (),
         writes: Iterable[Source] = (),
+        defines: Iterable[type[Resource]] = (),
         deletes: bool = True,
         permissions: Iterable[Permission] = (),
         secrets: bool = False,
@@ -83,6 +84,7 @@ class Declaration:
         self.name = name
         self.module = module
         self.indexes = {(index.kind.id, index.text): index for index in indexes}
+        self.defines = tuple(defines)
         self.deletes = deletes
         self.permissions = set(permissions)
         self.secrets = secrets

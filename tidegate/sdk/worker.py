@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, get_type_hints
 
 from tidegate.schemas import names
-from tidegate.schemas.kinds import Conditions, Status
+from tidegate.schemas.kinds import Conditions, Resource, Status
 from tidegate.schemas.rbac import Permission
 from tidegate.sdk.declaration import Declaration, Index, Source, default_name, kind_of, sees_status
 
@@ -58,6 +58,7 @@ def worker(
     indexes: Iterable[Index[Any]] = (),
     owns: Iterable[Source] = (),
     writes: Iterable[Source] = (),
+    defines: Iterable[type[Resource]] = (),
     deletes: bool = True,
     read_only: bool = False,
     permissions: Iterable[Permission] = (),
@@ -76,6 +77,7 @@ def worker(
     indexes    what it passes to `ctx.lookup` and `ctx.oldest`
     owns       the kinds of its children
     writes     kinds that it changes or deletes without owning them
+    defines    the types whose CRDs `tidegate crds` prints for it
     deletes    False leaves the right to delete those out of its RBAC
     read_only  True leaves out the right to change the reconciled object
     permissions  further RBAC, for what it does through `ctx.call` or grants to others
@@ -97,6 +99,7 @@ def worker(
             indexes=indexes,
             owns=owns,
             writes=writes,
+            defines=defines,
             deletes=deletes,
             read_only=read_only,
             permissions=permissions,

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 
 from tidegate.schemas.events import Epoch, Event, KindState, Position
 
+LOST = "NATS lost recent events, and the watcher has not listed it since"
+
 
 def _lineage(epoch: Epoch) -> set[str]:
     return {epoch.id, *(end.epoch for end in epoch.ancestors)}
@@ -45,8 +47,7 @@ class Log(ABC):
         if state is None:
             return KindState(kind=kind, state="unwatched", message="the watcher has not listed it yet")
         if state.state in ("synced", "missing") and state.listed not in self._trusted:
-            message = "NATS lost recent events, and the watcher has not listed it since"
-            return KindState(kind=kind, state="unavailable", message=message, since=state.since)
+            return KindState(kind=kind, state="unavailable", message=LOST, since=state.since)
         return state
 
     def wants(self, kind: str) -> bool:
