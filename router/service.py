@@ -7,8 +7,9 @@ from collections import deque
 
 from nats.aio.msg import Msg
 
+from tidegate import metrics
 from tidegate.broker.compaction import Compactor
-from tidegate.broker.connection import Message
+from tidegate.broker.connection import OUT_OF_STORAGE, Message
 from tidegate.broker.feed import Feed
 from tidegate.broker.lease import Leadership
 from tidegate.broker.reader import Reader
@@ -36,14 +37,25 @@ _decode_item = Decoder(Item)
 
 class Router(Service):
     role = "router"
+    _shift: "_Shift | None" = None
+
+    def measure(self) -> None:
+        super().measure()
+        for gauge in (metrics.BACKLOG, metrics.WORKING, metrics.PODS, metrics.PARKED, metrics.FAILING):
+            gauge.clear()
+        if self._shift:
+            self._shift.measure()
 
     async def serve(self, session: Session) -> None:
         needs = needs_of(registration for registration in session.registrations() if registration.kind)
         feed = Feed(lambda: View(needs, keep_bodies=False))
         broker = session.broker
         async with feed.open(broker), Reader.open(broker, broker.subjects.decisions_stream) as decisions:
-            shift = _Shift(self, session, feed, decisions)
-            await first_to_end(feed.follow(), shift.run())
+            self._shift = _Shift(self, session, feed, decisions)
+            try:
+                await first_to_end(feed.follow(), self._shift.run())
+            finally:
+                self._shift = None
 
 
 class _Shift:
@@ -70,6 +82,19 @@ class _Shift:
         self._session.leases.listen(MEMBER_KEYS, self._count_slots)
         await self._broker.client.subscribe(f"{self._subjects.unchanged}*", cb=self._on_unchanged)
         await first_to_end(self._follow_registry(registry_changed), self._follow_decisions(), self._take_over())
+
+    def measure(self) -> None:
+        self._router.measure_log(self._feed.log.sequence, self._feed.lag(self._session.leases.server_time()))
+        for worker in (queue.status() for queue in self._routing.queues.values() if self._routing.active):
+            metrics.BACKLOG.labels(worker.name).set(worker.backlog)
+            metrics.WORKING.labels(worker.name).set(worker.working)
+            metrics.PODS.labels(worker.name).set(worker.pods)
+            for gauge, counts in (
+                (metrics.PARKED, worker.parked_by_reason),
+                (metrics.FAILING, worker.failing_by_reason),
+            ):
+                for reason, count in counts.items():
+                    gauge.labels(worker.name, reason).set(count)
 
     def _register(self) -> None:
         workers = {found.name: found for found in self._session.registrations() if found.kind}
@@ -99,6 +124,7 @@ class _Shift:
     async def _follow_decisions(self) -> None:
         async for batch in self._decisions.catch_up():
             await self._take(batch)
+        self._router.ready = True
         while True:
             self._decided_up_to = self._decisions.sequence
             await self._take(await self._decisions.next())
@@ -118,6 +144,9 @@ class _Shift:
             decision = _decode_decision(data)
         except FormatError as error:
             log.warning("ignored a decision", subject=subject, cause=str(error))
+            return
+        # A worker's credential covers only its own subjects.
+        if subject.split(".")[2] != decision.worker:
             return
         if decision.position.sequence > self._feed.log.sequence:
             await self._feed.reach(decision.position.sequence)
@@ -171,6 +200,8 @@ class _Shift:
                 self._routing.give_up(outstanding.pop(item))
             slow, seen, absent = seen & outstanding.keys(), set(outstanding), set()
             if slow:
+                # In case it is a consumer that has been lost.
+                self._consumers.clear()
                 present = (await self._broker.state(self._subjects.work_stream, f"{self._subjects.work}>")).subjects
                 for item in slow:
                     key = outstanding[item]
@@ -179,13 +210,13 @@ class _Shift:
 
     async def _compact(self) -> None:
         def is_tombstone(message: Message) -> bool:
-            try:
-                return _decode_decision(message.data).outcome == "gone"
-            except FormatError:
-                return False
+            return _decode_decision(message.data).outcome == "gone"
+
+        def disk_is_full() -> bool:
+            return any(OUT_OF_STORAGE in member.problem for member in self._session.members())
 
         clock = self._session.leases.server_time
-        await Compactor(self._broker, self._subjects.decisions_stream, clock, is_tombstone).run()
+        await Compactor(self._broker, self._subjects.decisions_stream, clock, is_tombstone).run(disk_is_full)
 
     async def _on_status(self, message: Msg) -> None:
         await message.respond(encode(RouterStatus(workers=[queue.status() for queue in self._routing.queues.values()])))

@@ -1,6 +1,7 @@
 """The versioned JSON that every message and stored record is written in."""
 
 import hashlib
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 import msgspec
@@ -24,6 +25,14 @@ class FormatError(ValueError):
     """A record that this version of Tidegate cannot read."""
 
 
+class Garbled(FormatError):
+    """Not a record of any version."""
+
+
+class _Any(msgspec.Struct):
+    format: int = 0
+
+
 R = TypeVar("R", bound=Record)
 
 
@@ -35,10 +44,17 @@ class Decoder(Generic[R]):
         try:
             record = self._decode(data)
         except msgspec.DecodeError as error:
-            raise FormatError(f"not a format {FORMAT} record: {error}") from None
+            with suppress(msgspec.DecodeError):
+                _check(msgspec.json.decode(data, type=_Any).format)
+            raise Garbled(f"not a format {FORMAT} record: {error}") from None
         if record.format > FORMAT:
-            raise FormatError(f"a record has format {record.format}, but this Tidegate reads {FORMAT}: upgrade it")
+            _check(record.format)
         return record
+
+
+def _check(format: int) -> None:
+    if format > FORMAT:
+        raise FormatError(f"a record has format {format}, but this Tidegate reads {FORMAT}: upgrade it")
 
 
 def digest(*values: object) -> str:

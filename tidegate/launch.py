@@ -10,6 +10,7 @@ import uvloop
 
 from tidegate.broker.role import Service
 from tidegate.logs import log
+from tidegate.probes import Probes
 from tidegate.sdk.declaration import Declaration
 from tidegate.settings import Settings
 from tidegate.tasks import first_to_end
@@ -28,7 +29,8 @@ async def _run(settings: Settings, roles: Sequence[str], workers: Sequence[Decla
         # What is loaded by now stays, and a burst makes many objects that need no collector.
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
-        await first_to_end(stop.wait(), *(service.run() for service in services))
+        probes = [Probes(settings.listen, settings.stuck_after, services).run()] if settings.listen else []
+        await first_to_end(stop.wait(), *probes, *(service.run() for service in services))
     log.info("stopped")
 
 

@@ -6,6 +6,11 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Settings:
     nats_url: str = "nats://127.0.0.1:4222"
+    nats_secret_dir: str | None = None
+    nats_creds: str | None = None
+    nats_ca: str | None = None
+    nats_cert: str | None = None
+    nats_key: str | None = None
     kubeconfig: str | None = None
     prefix: str = "tidegate"
     replicas: int = 1
@@ -17,3 +22,5 @@ class Settings:
     relist: float = 3600
     resync: float = 300
     concurrency: int = 32
+    listen: str | None = None
+    stuck_after: float = 30

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import msgspec
 from nats.aio.msg import Msg
 
+from tidegate import metrics
 from tidegate.broker.connection import WRONG_SEQUENCE, Broker, Interrupted, Refused
 from tidegate.kube.objects import Cleaned
 from tidegate.schemas.events import NO_OBJECT, Epoch, Horizon, KindState, SyncState
@@ -85,6 +86,7 @@ class Appender:
             if starts:
                 event = msgspec.structs.replace(event, parts=len(starts), object=NO_OBJECT)
             await self._append(self._broker.subjects.event(kind, identity.namespace, identity.name), encode(event))
+            metrics.EVENTS.labels(kind).inc()
             objects[key] = Known.of(version, event.shaped, self.ledger.sequence)
 
     async def remove(self, kind: str, key: str, checkpoint: str = "") -> None:
@@ -92,6 +94,7 @@ class Appender:
         async with self._turn:
             event = deletion(self.ledger.epoch.id, kind, key, objects.get(key), self.ledger.sequence + 1, checkpoint)
             await self._append(self._broker.subjects.event(kind, event.namespace, event.name), encode(event))
+            metrics.EVENTS.labels(kind).inc()
             objects.pop(key, None)
 
     async def set_state(

@@ -5,6 +5,7 @@ import time
 
 import msgspec
 
+from tidegate import metrics
 from tidegate.broker.compaction import Compactor
 from tidegate.broker.connection import Interrupted, Message, Refused
 from tidegate.broker.feed import Feed, decode_event
@@ -33,13 +34,23 @@ class Watcher(Service):
         self._kube = kube
         self._discoverer = Discoverer(kube)
         self._feed = Feed(Ledger)
+        self._written = Ledger()
+
+    def measure(self) -> None:
+        super().measure()
+        self.measure_log((self._written if self.active else self._feed.log).sequence, 0)
+        metrics.KIND_STATE.clear()
+        for state in self._written.states.values() if self.active else ():
+            if state.state != "unwatched":
+                metrics.KIND_STATE.labels(state.kind, state.state).set(1)
 
     async def serve(self, session: Session) -> None:
         leadership = Leadership(session.leases, self.role, self.instance)
         async with self._feed.open(session.broker):
+            self.ready = True
             await first_to_end(self._feed.follow(), self._take_over(session, leadership))
-        ledger, self._feed = self._feed.log, Feed(Ledger)
-        appender = Appender(session.broker, ledger, session.leases.server_time)
+        self._written, self._feed = self._feed.log, Feed(Ledger)
+        appender = Appender(session.broker, self._written, session.leases.server_time)
         await self.lead(session, leadership, self._write(session, appender))
 
     async def _take_over(self, session: Session, leadership: Leadership) -> None:

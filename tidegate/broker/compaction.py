@@ -5,11 +5,14 @@ It walks the stream once, just behind the window, so its memory follows the live
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
+from tidegate import metrics
 from tidegate.broker.connection import Broker, Message, Refused
 from tidegate.broker.reader import Reader
 from tidegate.broker.streams import SECOND
 from tidegate.logs import log
+from tidegate.schemas.wire import FormatError
 
 _LONGEST_PAUSE = 30.0
 _DELETIONS_AT_ONCE = 32
@@ -38,14 +41,15 @@ class Compactor:
         # When the first message after the horizon was written, if that is known.
         self._next_time = 0.0
 
-    async def run(self) -> None:
+    async def run(self, disk_is_full: Callable[[], bool] = lambda: False) -> None:
         settings = self._broker.settings
         while True:
             await asyncio.sleep(min(_LONGEST_PAUSE, max(min(settings.window, settings.grace) / 4, 0.25)))
-            await self.compact(settings.max_log_bytes)
+            await self.compact(0 if disk_is_full() else settings.max_log_bytes)
 
     async def compact(self, size_limit: float) -> None:
         settings, state = self._broker.settings, await self._broker.state(self._stream)
+        metrics.STREAM_BYTES.labels(self._stream).set(state.bytes)
         excess = state.bytes - size_limit
         recent = self._server_time() - settings.grace
         old = min(recent, self._server_time() - settings.window)
@@ -74,8 +78,9 @@ class Compactor:
             self._parts = sequences
             return ()
         superseded = self._kept.pop(message.subject, ())
-        if self._is_tombstone(message):
-            return superseded + sequences
+        with suppress(FormatError):
+            if self._is_tombstone(message):
+                return superseded + sequences
         self._kept[message.subject] = sequences
         return superseded
 

@@ -6,19 +6,21 @@ from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from itertools import count
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 import msgspec
 import nats.errors
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
+from tidegate.broker.access import connection_options, without_credentials
 from tidegate.errors import ConfigurationError, TidegateError
 from tidegate.schemas.subjects import Subjects
 from tidegate.schemas.wire import encode
 from tidegate.settings import Settings
 
 REPLY_TIMEOUT = 5.0
+
+OUT_OF_STORAGE = "out of storage"
 
 NO_STREAM = 10059
 NO_MESSAGE = 10037
@@ -38,7 +40,7 @@ class Refused(Interrupted):
         self.code = code
         self.out_of_storage = code in _STORAGE_CODES
         if self.out_of_storage:
-            description = f"out of storage ({description}); give JetStream more disk or lower --max-log-bytes"
+            description = f"{OUT_OF_STORAGE} ({description}); give JetStream more disk or lower --max-log-bytes"
         super().__init__(f"NATS: {description}")
 
 
@@ -78,26 +80,19 @@ class _Stored(msgspec.Struct):
 _decode_reply = msgspec.json.Decoder(_Reply).decode
 
 
-def server_urls(text: str) -> list[str]:
-    urls = [url.strip() for url in text.split(",")]
-    urls = [url if "://" in url else f"nats://{url}" for url in urls]
-    for url in urls:
-        try:
-            parts = urlsplit(url)
-            valid = parts.scheme in ("nats", "tls") and parts.hostname and parts.port != 0 and " " not in parts.netloc
-        except ValueError:
-            valid = False
-        if not valid:
-            shown = f"...@{text.rpartition('@')[2]}" if "@" in text else text
-            raise ConfigurationError(
-                f"{shown!r} is not a NATS URL; set NATS_URL to nats://HOST:PORT, with any password percent-encoded"
-            )
-    return urls
+class Delivery(NamedTuple):
+    """What JetStream says of a message in the subject that acknowledges it."""
 
+    attempts: int
+    sequence: int
+    number: int
+    timestamp: int
+    pending: int
 
-def without_credentials(text: str) -> str:
-    parts = (url.partition("://") for url in server_urls(text))
-    return ",".join(f"{scheme}://{rest.rpartition('@')[2]}" for scheme, _, rest in parts)
+    @classmethod
+    def of(cls, reply: str) -> "Delivery":
+        tokens = reply.split(".")
+        return cls(*map(int, tokens[4:] if len(tokens) == 9 else tokens[6:11]))
 
 
 class Broker:
@@ -107,6 +102,7 @@ class Broker:
         self.client = Client()
         self._closed = asyncio.Event()
         self._last_error: Exception | None = None
+        self._denied = ""
         self._inbox = ""
         self._numbers = count()
         self._replies: dict[str, asyncio.Future[Msg]] = {}
@@ -127,14 +123,21 @@ class Broker:
     async def _open(self) -> None:
         async def on_error(error: Exception) -> None:
             self._last_error = error
+            if "permissions violation" in str(error).lower():
+                self._denied = f"NATS denies this user something that it needs ({error}); correct its permissions"
+                self._closed.set()
 
         async def on_close() -> None:
             self._closed.set()
 
-        urls = server_urls(self.settings.nats_url)
+        try:
+            options = connection_options(self.settings)
+        except ConfigurationError as error:
+            # A file may be half replaced.
+            raise Interrupted(str(error)) from None
         try:
             await self.client.connect(
-                urls,
+                **options,
                 name="tidegate",
                 allow_reconnect=False,
                 max_reconnect_attempts=1,
@@ -149,13 +152,15 @@ class Broker:
         except (nats.errors.Error, OSError) as error:
             cause = str(self._last_error or error) or "no answer"
             where = without_credentials(self.settings.nats_url)
+            if "authorization" in f"{cause} {error}".lower():
+                raise Interrupted(f"NATS at {where} refuses these credentials; correct them") from None
             raise Interrupted(f"cannot reach NATS at {where} ({cause}); start it, or correct NATS_URL") from None
         self._inbox = self.client.new_inbox()
         await self.client.subscribe(f"{self._inbox}.*", cb=self._on_reply)
 
     async def until_closed(self) -> None:
         await self._closed.wait()
-        raise Interrupted(f"lost the connection to NATS ({self.client.last_error or 'closed'})")
+        raise Interrupted(self._denied or f"lost the connection to NATS ({self.client.last_error or 'closed'})")
 
     async def _on_reply(self, message: Msg) -> None:
         future = self._replies.pop(message.subject, None)
@@ -175,7 +180,7 @@ class Broker:
                 async with asyncio.timeout(REPLY_TIMEOUT):
                     await future
             except TimeoutError:
-                raise Interrupted(f"NATS did not answer ({self._last_error or 'timed out'})") from None
+                raise Interrupted(self._denied or f"NATS did not answer ({self._last_error or 'timed out'})") from None
         message = future.result()
         if not message.data and message.headers and message.headers.get("Status") == str(NO_RESPONDERS):
             raise Refused(NO_RESPONDERS, "no stream answers; JetStream must be on (nats-server --jetstream)")

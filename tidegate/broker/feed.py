@@ -1,6 +1,7 @@
 """Keeps a process's copy of the log current, across reconnections and whatever NATS lost meanwhile."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Generic, TypeVar
@@ -8,9 +9,10 @@ from typing import Generic, TypeVar
 from tidegate.broker.connection import Broker, Interrupted, Message
 from tidegate.broker.reader import Reader
 from tidegate.broker.streams import SECOND
+from tidegate.logs import log as logger
 from tidegate.schemas.events import Epoch, Event, Horizon, KindState
 from tidegate.schemas.subjects import untoken
-from tidegate.schemas.wire import Decoder
+from tidegate.schemas.wire import Decoder, Garbled
 from tidegate.view.log import Log
 
 L = TypeVar("L", bound=Log)
@@ -39,6 +41,8 @@ class Feed(Generic[L]):
         # Called after each batch that `follow` applies.
         self.on_batch: Callable[[], None] = lambda: None
         self._last: Message | None = None
+        self.last_stored: float | None = None
+        self._applied_at = 0.0
         self._waiting: list[tuple[int, asyncio.Future[None]]] = []
         self._kinds: dict[tuple[str, str], str] = {}
         self._broker: Broker
@@ -80,8 +84,11 @@ class Feed(Generic[L]):
 
     async def follow(self) -> None:
         while True:
-            if batch := await self._reader.next():
+            batch = await self._reader.next()
+            self.last_stored = batch[-1].timestamp / SECOND if batch else None
+            if batch:
                 await self._advance(batch)
+                self._applied_at = time.monotonic()
                 self.on_batch()
 
     async def _advance(self, batch: list[Message]) -> None:
@@ -105,6 +112,14 @@ class Feed(Generic[L]):
             self._waiting = [waiter for waiter in self._waiting if not waiter[1].done()]
 
     async def _apply(self, log: L, message: Message) -> None:
+        try:
+            await self._apply_record(log, message)
+        except Garbled as error:
+            # Someone else's message. It fences the watcher, whose next list mends whatever it hides.
+            logger.warning("ignored a message in the log", subject=message.subject, cause=str(error))
+        log.sequence = message.sequence
+
+    async def _apply_record(self, log: L, message: Message) -> None:
         subjects, subject = self._broker.subjects, message.subject
         if subject.startswith(subjects.events):
             if log.wants(self._kind_of(subject)):
@@ -122,14 +137,18 @@ class Feed(Generic[L]):
             log.apply_epoch(decode_epoch(message.data))
         elif subject == subjects.horizon:
             log.horizon = decode_horizon(message.data).sequence
-        log.sequence = message.sequence
 
     def _kind_of(self, subject: str) -> str:
-        _, _, group, name, _ = subject.split(".", 4)
+        _, _, group, name, *_ = f"{subject}.".split(".", 4)
         kind = self._kinds.get((group, name))
         if kind is None:
             kind = self._kinds[group, name] = f"{untoken(name)}.{untoken(group)}".removesuffix(".")
         return kind
+
+    def lag(self, server_time: float) -> float:
+        if self.last_stored is None:
+            return 0
+        return max(0, server_time - (time.monotonic() - self._applied_at) - self.last_stored)
 
     async def reach(self, sequence: int) -> None:
         """Waits until that sequence is applied, or turns out to be beyond the end of the log."""

@@ -9,7 +9,7 @@ import msgspec
 import nats.errors
 from nats.aio.msg import Msg
 
-from tidegate.broker.connection import Broker, Interrupted, Message
+from tidegate.broker.connection import Broker, Delivery, Interrupted, Message
 from tidegate.broker.streams import SECOND
 from tidegate.schemas.wire import encode
 from tidegate.tasks import nap
@@ -73,13 +73,12 @@ class Reader:
     async def _on_message(self, message: Msg) -> None:
         self._news.set()
         if message.reply:
-            _, sequence, delivered, timestamp, pending = message.reply.rsplit(".", 4)
-            self._pending = int(pending)
+            _, sequence, number, timestamp, self._pending = Delivery.of(message.reply)
             self._delivered += 1
-            if int(delivered) != self._delivered:
+            if number != self._delivered:
                 self._failure = Interrupted(f"a message from {self._stream} went missing")
             self._credit -= 1
-            self._batch.append(Message(message.subject, message.data, int(sequence), int(timestamp)))
+            self._batch.append(Message(message.subject, message.data, sequence, timestamp))
         elif message.subject == f"{self._inbox}.{self._pulls}":
             self._credit = 0
             status = message.headers or {}

@@ -19,7 +19,7 @@ def _registered(history: "History", name: str) -> list[str]:
     from tidegate.errors import TidegateError
     from tidegate.inspection.targets import suggest
 
-    plain = {each.name: each.name if each.kind else each.name.rpartition("-")[0] for each in history.workers}
+    plain = {each.name: each.name.partition(".")[0] for each in history.workers}
     found = [full for full, short in plain.items() if name in (full, short)]
     if not found:
         known = sorted(set(plain.values()))

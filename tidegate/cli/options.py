@@ -78,6 +78,11 @@ def _prefix(ctx: click.Context, param: click.Parameter, value: str) -> str:
 
 nats = together(
     option("--nats-url", also="NATS_URL", metavar="URL", help="NATS servers, separated by commas. Also NATS_URL."),
+    option("--nats-creds", metavar="FILE", help="A NATS credentials file."),
+    option("--nats-ca", metavar="FILE", help="The authority that signed NATS's certificate."),
+    option("--nats-cert", metavar="FILE", help="A client certificate."),
+    option("--nats-key", metavar="FILE", help="Its key."),
+    option("--nats-secret-dir", metavar="DIR", help="Has any of user, password, creds, ca.crt, tls.crt and tls.key."),
     option("--prefix", callback=_prefix, help="Starts every subject and stream, so installations can share a NATS."),
 )
 kubeconfig = option("--kubeconfig", also="KUBECONFIG", metavar="FILE", help="Also KUBECONFIG. In a pod, its account.")
@@ -86,6 +91,8 @@ all_kinds = option("--all-kinds", is_flag=True, help="Publish every watchable ki
 
 role = together(
     nats,
+    option("--listen", metavar="[HOST]:PORT", help="Serve /metrics, /healthz and /readyz there."),
+    option("--stuck-after", type=SOME_SECONDS, show_default="30s", help="/healthz fails once the loop stalls so long."),
     option("--replicas", type=click.IntRange(1, 5), help="Copies of each stream, when it is created."),
     option(
         "--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", help="What to log."

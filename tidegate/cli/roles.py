@@ -15,7 +15,7 @@ _workers = click.argument("workers", nargs=-1, metavar="[NAME | module:attr | fi
 
 def start(roles: list[str], workers: Sequence[Declaration], flags: dict[str, Any]) -> None:
     from tidegate import logs
-    from tidegate.broker.connection import without_credentials
+    from tidegate.broker.access import without_credentials
     from tidegate.launch import launch
 
     logs.configure(flags.pop("log_level"), flags.pop("log_format"))

@@ -26,10 +26,9 @@ def status(output: str, **flags: Any) -> None:
     from tidegate.broker.connection import Broker
     from tidegate.inspection.status import gather
     from tidegate.schemas.wire import encode
-    from tidegate.settings import Settings
 
     async def ask() -> "Report":
-        async with Broker.connect(Settings(**flags)) as broker:
+        async with Broker.connect(options.settings(flags)) as broker:
             return await gather(broker)
 
     report = asyncio.run(ask())

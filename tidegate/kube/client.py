@@ -4,14 +4,17 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from typing import Any
 from urllib.parse import quote, urlencode
 
 import aiohttp
 import msgspec
 import tenacity
+from prometheus_client import Counter
 from yarl import URL
 
+from tidegate import metrics
 from tidegate.errors import ConfigurationError, TidegateError
 from tidegate.kube import credentials
 from tidegate.kube.library import RESTClientObject
@@ -86,6 +89,11 @@ def path(kind: Kind, namespace: str = "", name: str = "") -> str:
 
 def object_path(kind: Kind, key: str) -> str:
     return path(kind, *split_key(key))
+
+
+@cache
+def _count(status: int) -> Counter:
+    return metrics.API_REQUESTS.labels(status)
 
 
 def _pause(state: tenacity.RetryCallState) -> float:
@@ -165,6 +173,7 @@ class Kube:
                 server_hostname=pool.server_hostname,
                 allow_redirects=False,
             )
+            _count(response.status).inc()
             if response.status >= 300:
                 self._suspect |= response.status == 401
                 raise ApiError.from_body(
@@ -176,6 +185,7 @@ class Kube:
 
     def _unreachable(self, error: Exception) -> ApiError:
         self._suspect = True
+        _count(UNREACHABLE).inc()
         return ApiError(UNREACHABLE, f"cannot reach the API server at {self._host}: {str(error) or 'timed out'}")
 
     async def _once(self, method: str, url: str, body: bytes | None, headers: dict[str, str]) -> bytes:

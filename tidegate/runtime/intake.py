@@ -6,10 +6,11 @@ import time
 import msgspec
 from nats.aio.msg import Msg
 
-from tidegate.broker.connection import Interrupted
+from tidegate import metrics
+from tidegate.broker.connection import Delivery, Refused
 from tidegate.broker.feed import Feed
 from tidegate.broker.role import Session
-from tidegate.broker.streams import ACK_SECONDS, SECOND, ensure_consumer
+from tidegate.broker.streams import ACK_SECONDS, SECOND
 from tidegate.logs import log
 from tidegate.runtime.reconciler import Reconciler, backoff
 from tidegate.schemas import names
@@ -40,6 +41,9 @@ class Intake:
         self._slots = slots
         self._turns = asyncio.Semaphore(slots)
         self._asked = 0
+        self._round_end = 0.0
+        self.problem = ""
+        self._seconds = metrics.RECONCILE_SECONDS.labels(worker)
         self._freed = asyncio.Event()
         # By the item's sequence in WORK: its task, and the subject that acknowledges it.
         self._held: dict[int, tuple[asyncio.Task[None], str]] = {}
@@ -47,22 +51,20 @@ class Intake:
 
     async def run(self) -> None:
         client, stream = self._broker.client, self._broker.subjects.work_stream
-        await ensure_consumer(self._broker, self._worker)
         inbox, pull = client.new_inbox(), f"$JS.API.CONSUMER.MSG.NEXT.{stream}.{self._worker}"
         subscription = await client.subscribe(inbox, cb=self._on_message)
-        round_end = 0.0
         try:
             while self._error is None:
                 now = time.monotonic()
-                if now >= round_end:
-                    round_end, self._asked = now + _ROUND_SECONDS, 0
+                if now >= self._round_end:
+                    self._round_end, self._asked = now + _ROUND_SECONDS, 0
                     for _, ack in list(self._held.values()):
                         await client.publish(ack, b"+WPI")
                 if (free := self._slots - len(self._held) - self._asked) > 0:
                     self._asked += free
-                    expires = int((round_end + _OVERLAP_SECONDS - now) * SECOND)
+                    expires = int((self._round_end + _OVERLAP_SECONDS - now) * SECOND)
                     await client.publish(pull, encode({"batch": free, "expires": expires}), inbox)
-                await nap(self._freed, round_end - now)
+                await nap(self._freed, self._round_end - now)
             raise self._error
         except asyncio.CancelledError:
             if client.is_connected:
@@ -84,15 +86,17 @@ class Intake:
     async def _on_message(self, message: Msg) -> None:
         if not message.reply:
             if message.headers and message.headers.get("Status") == "503":
-                self._fail(Interrupted(f"the work queue of {self._worker} is gone"))
+                # The router has yet to create the consumer.
+                self._round_end = min(self._round_end, time.monotonic() + _ROUND_SECONDS / 10)
+                self._freed.set()
             return
         self._asked = max(0, self._asked - 1)
-        _, deliveries, sequence, *_ = message.reply.rsplit(".", 5)
-        if int(sequence) in self._held:
+        deliveries, sequence, *_ = Delivery.of(message.reply)
+        if sequence in self._held:
             self._freed.set()
         else:
-            task = asyncio.create_task(self._handle(message, int(sequence), int(deliveries), self._session.in_touch))
-            self._held[int(sequence)] = (task, message.reply)
+            task = asyncio.create_task(self._handle(message, sequence, deliveries, self._session.in_touch))
+            self._held[sequence] = (task, message.reply)
 
     def _fail(self, error: BaseException) -> None:
         self._error = self._error or error
@@ -109,7 +113,11 @@ class Intake:
                 async with self._turns:
                     await self._feed.reach(item.position.sequence)
                     abandoned = deliveries - 1 if deliveries > _MOST_DELIVERIES else 0
-                    await self._publish(item, await self._reconciler.decide(item, self._feed.log, abandoned))
+                    started = time.monotonic()
+                    decision = await self._reconciler.decide(item, self._feed.log, abandoned)
+                    self._seconds.observe(time.monotonic() - started)
+                    metrics.RECONCILES.labels(self._worker, decision.outcome).inc()
+                    await self._publish(item, decision)
                 await self._broker.client.publish(message.reply)
         except FormatError as error:
             log.warning("left an item to other pods", worker=self._worker, cause=str(error))
@@ -139,7 +147,22 @@ class Intake:
         if item.cause.trigger == "resync" and decision.digest == item.previous and not wrote:
             await client.publish(subjects.unchanged + item.worker, data)
         else:
-            await self._broker.publish(subjects.decision(item.worker, item.namespace, item.name), data)
+            await self._store(subjects.decision(item.worker, item.namespace, item.name), data)
+
+    async def _store(self, subject: str, data: bytes) -> None:
+        """While the disk is full it holds the item. Giving it up would only have it reconciled again and again."""
+        while True:
+            try:
+                await self._broker.publish(subject, data)
+                self.problem = ""
+                return
+            except Refused as error:
+                if not error.out_of_storage:
+                    raise
+                if not self.problem:
+                    log.warning("cannot store a decision; retrying", worker=self._worker, cause=str(error))
+                self.problem = str(error)
+                await asyncio.sleep(_ROUND_SECONDS)
 
 
 def _abridged(decision: Decision) -> Decision:

@@ -21,7 +21,7 @@ def registration(declared: Declaration) -> Registration:
     optional = tuple(sorted(declared.optional))
     if not isinstance(declared, Worker):
         # Every version of a follower runs at once, so each has a registration of its own.
-        name = f"{declared.name}-{digest(kinds)[:6]}"
+        name = f"{declared.name}.{digest(kinds)[:6]}"
         return Registration(name=name, version="", release=0, kind="", kinds=kinds, optional=optional, indexes=specs)
     owns = tuple(sorted(declared.owns))
     return Registration(

@@ -1,7 +1,8 @@
 """A worker pod: one view, and an intake for each worker whose registered version is the one that it runs."""
 
 import asyncio
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 
 import nats.errors
 from structlog.contextvars import bind_contextvars
@@ -36,6 +37,8 @@ class WorkerPod(Service):
         self._feed.on_batch = self._wake_followers
         self._writer = Writer(kube)
         self._pacer = Pacer()
+        self._intakes: dict[str, Intake] = {}
+        self._server_time: Callable[[], float] = time.time
         self._has_led: set[str] = set()
         followers = [each for each in declared if isinstance(each, Follower)]
         self._followers = [FollowerHost(each, self._feed, self._writer, self._offline) for each in followers]
@@ -45,7 +48,12 @@ class WorkerPod(Service):
         return tuple(Offer(own.name, own.version, slots) for _, own in self._declared)
 
     def trouble(self) -> str:
-        return self.problem or "; ".join(follower.problem for follower in self._followers if follower.problem)
+        problems = [self.problem, *(each.problem for each in self._intakes.values())]
+        return "; ".join(dict.fromkeys(filter(None, [*problems, *(each.problem for each in self._followers)])))
+
+    def measure(self) -> None:
+        super().measure()
+        self.measure_log(self._feed.log.sequence, self._feed.lag(self._server_time()))
 
     def _offline(self) -> str:
         return "" if self.active else self.problem or "not connected to NATS yet"
@@ -60,6 +68,7 @@ class WorkerPod(Service):
 
     async def serve(self, session: Session) -> None:
         async with self._feed.open(session.broker):
+            self.ready, self._intakes, self._server_time = True, {}, session.leases.server_time
             self.set_active(session, True)
             self._wake_followers()
             log.info("active", workers=[each.name for each, _ in self._declared])
@@ -83,7 +92,9 @@ class WorkerPod(Service):
             while not await self._register(session, own):
                 await nap(changed, None)
             self._has_led.add(own.name)
-            intake = Intake(own.name, reconciler, session, self._feed, self.settings.concurrency)
+            intake = self._intakes[own.name] = Intake(
+                own.name, reconciler, session, self._feed, self.settings.concurrency
+            )
             try:
                 await first_to_end(intake.run(), _until_replaced(session, own, changed))
                 log.info("another version has taken over; standing by", worker=own.name)

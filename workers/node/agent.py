@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, cast
 
 import structlog
+from prometheus_client import Counter, Gauge
 
 import tidegate
 from tidegate.schemas.events import Position
@@ -22,6 +23,7 @@ from tidegate.workers.node.reporter import Reporter
 from tidegate.workers.node.roster import Roster
 from tidegate.workers.node.translation import Duty, duty
 from tidegate.workers.rules import acceptance
+from tidegate.workers.rules.peers import ESTABLISHED
 
 _TICK_SECONDS = 1.0
 _RETRY_REFUSED_SECONDS = 10
@@ -29,6 +31,11 @@ _RETRY_REFUSED_SECONDS = 10
 _UNSYNCED_SECONDS = 10
 _MOST_FAILURES = 1000
 _LONGEST_MESSAGE = 400
+
+_SESSION_UP = Gauge("tidegate_bgp_session_up", "1 while the session with a BGPPeer is established.", ["peer"])
+_ANNOUNCED = Gauge("tidegate_bgp_routes", "Routes that this node announces.")
+_RULES_FAILED = Gauge("tidegate_node_failed_rules", "Rules that this node could not apply.")
+_REPAIRS = Counter("tidegate_node_repairs", "Times that it restored its nftables table.")
 
 log = structlog.get_logger()
 
@@ -120,6 +127,7 @@ class Agent:
             log.error("cannot forward one address family", cause=problem)
         self._outages = outages
         if self._applied.epoch and (found := forwarder.repair()):
+            _REPAIRS.inc()
             log.warning("restored the nftables table", found=found)
             self._last_repair = Repair(datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"), found[:_LONGEST_MESSAGE])
 
@@ -156,6 +164,7 @@ class Agent:
             changes[key] = value
             self._awaited |= bool(value and value.awaited)
         roster.update(changes, families, time.monotonic())
+        _RULES_FAILED.set(len(roster.refused) + len(self._unreadable))
         if roster.routes_changed:
             roster.routes_changed = False
             self._routes_due.set()
@@ -179,7 +188,11 @@ class Agent:
             roster.announcing(routes)
             if await self._announcer.announce(self._peers if self._gateways else [], routes):
                 roster.announced(routes, time.monotonic())
+                _ANNOUNCED.set(len(routes))
             if (self._announcer.sessions, self._announcer.problem) != before:
+                _SESSION_UP.clear()
+                for session in self._announcer.sessions:
+                    _SESSION_UP.labels(session.peer).set(session.state == ESTABLISHED)
                 self._reporter.due.set()
                 if self._announcer.problem not in ("", before[1]):
                     log.error("cannot announce", cause=self._announcer.problem)
