@@ -1,10 +1,12 @@
 """Gateway API v1.6, as far as Tidegate reads it. The defaults are here too, since a CRD may not fill them in."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, get_args
 
 from msgspec import field
 
 from tidegate.schemas.kinds import Conditions, Kind, Model, Resource
+from tidegate.schemas.resources.fields import LabelSelector, Operator, Requirement
 from tidegate.schemas.resources.pools import AllowedNamespaces
 
 GROUP = "gateway.networking.k8s.io"
@@ -49,8 +51,25 @@ class RouteKind(Model, frozen=True):
     group: str = GROUP
 
 
+class UncheckedRequirement(Requirement, frozen=True):
+    """The CRD admits any operator. An unknown one matches nothing, and must not make the Gateway unreadable."""
+
+    operator: str  # type: ignore[assignment]
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return self.operator in get_args(Operator) and super().matches(labels)
+
+
+class UncheckedSelector(LabelSelector, frozen=True):
+    match_expressions: tuple[UncheckedRequirement, ...] = ()
+
+
+class RouteNamespaces(AllowedNamespaces, frozen=True):
+    selector: UncheckedSelector | None = None
+
+
 class AllowedRoutes(Model, frozen=True):
-    namespaces: AllowedNamespaces = AllowedNamespaces()
+    namespaces: RouteNamespaces = RouteNamespaces()
     kinds: tuple[RouteKind, ...] = ()
 
 

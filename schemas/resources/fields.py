@@ -23,6 +23,7 @@ AddressRange = Annotated[
 Port = Annotated[int, Meta(ge=1, le=65535)]
 HEAVIEST = 1_000_000
 Weight = Annotated[int, Meta(ge=0, le=HEAVIEST)]
+Operator = Literal["In", "NotIn", "Exists", "DoesNotExist"]
 
 
 def doc(description: str) -> Meta:
@@ -39,7 +40,7 @@ class Requirement(Model, frozen=True):
     """A test on one label."""
 
     key: Annotated[str, doc("The label's key.")]
-    operator: Annotated[Literal["In", "NotIn", "Exists", "DoesNotExist"], doc("How it is tested.")]
+    operator: Annotated[Operator, doc("How it is tested.")]
     values: Annotated[tuple[str, ...], doc("For In and NotIn.")] = ()
 
     def matches(self, labels: Mapping[str, str]) -> bool:

@@ -9,11 +9,12 @@ from tidegate.schemas import names
 from tidegate.schemas.addresses import AddressSet, address_set, canonical, defect, family
 from tidegate.schemas.gateway_api import Gateway
 from tidegate.schemas.resources import AddressClaim, AddressPoolIntent, NetworkRuleIntent
-from tidegate.schemas.resources.configurations import Configuration
 from tidegate.schemas.resources.pools import Reference
 from tidegate.schemas.resources.rules import MOST_VIPS
 from tidegate.schemas.wire import digest
 from tidegate.workers.gateway.attachment import Problem, admits
+from tidegate.workers.gateway.gate import Effective
+from tidegate.workers.gateway.merge import DEFAULT
 from tidegate.workers.rules.acceptance import NODE_ADDRESSES
 
 CLAIMS = Index(AddressClaim, "spec.gateway.namespace", "spec.gateway.name")
@@ -46,8 +47,9 @@ def claims_of(gateway: Gateway, view: Reading) -> list[AddressClaim]:
     return sorted(claims, key=lambda claim: (claim.spec.address not in serving, claim.seniority))
 
 
-def assign(gateway: Gateway, configuration: Configuration, claims: list[AddressClaim], view: Reading) -> Addressing:
+def assign(gateway: Gateway, effective: Effective, claims: list[AddressClaim], view: Reading) -> Addressing:
     """An address that is held is given up only when the Gateway asks for others, and has them."""
+    configuration = effective.configuration
     assert configuration.address_pool and configuration.ip_address_type
     pool, result = configuration.address_pool, Addressing()
     allocator = _Allocator(gateway, pool, view)
@@ -55,14 +57,18 @@ def assign(gateway: Gateway, configuration: Configuration, claims: list[AddressC
 
     static = list(dict.fromkeys(canonical(address.value) for address in gateway.spec.addresses if address.value))
     families = _FAMILIES[configuration.ip_address_type]
+    if effective.origins["ipAddressType"] != DEFAULT:
+        for address in (address for address in static if family(address) not in families):
+            message = f"{address} is not of the configured ipAddressType, {configuration.ip_address_type}"
+            return replace(keep(claims), problem=Problem(names.ADDRESS_NOT_USABLE, message))
     blanks = sum(not address.value for address in gateway.spec.addresses)
     if gateway.spec.addresses:
         # An entry with no value is for a family that is still lacking, if there is one.
         ordered = sorted(families, key=lambda version: any(family(address) == version for address in static))
         families = [ordered[number % len(ordered)] for number in range(blanks)]
     if len(static) + len(families) > MOST_VIPS:
-        result.problem = Problem(names.ADDRESS_NOT_USABLE, f"a Gateway can have at most {MOST_VIPS} addresses")
-        static, families = [], []
+        message = f"a Gateway can have at most {MOST_VIPS} addresses"
+        return replace(keep(claims), problem=Problem(names.ADDRESS_NOT_USABLE, message))
 
     wishes: list[str | int] = [*static, *families]
     for wish in wishes:
@@ -77,7 +83,8 @@ def assign(gateway: Gateway, configuration: Configuration, claims: list[AddressC
             result.new.append(found)
 
     if (result.problem or result.new) and any(claim not in result.held for claim in claims):
-        return replace(keep(claims), new=result.new, problem=result.problem)
+        # A part of the new set is of no use, and each edit would add to what it hoards.
+        return replace(keep(claims), new=[] if result.problem else result.new, problem=result.problem)
     return result
 
 
@@ -95,10 +102,8 @@ class _Allocator:
         self._taken: set[str] = set()
 
     def _addresses(self) -> AddressSet | Problem:
-        pool, namespace = (
-            self._view.get(AddressPoolIntent, self._pool.name, self._pool.namespace),
-            self._gateway.namespace,
-        )
+        pool = self._view.get(AddressPoolIntent, self._pool.name, self._pool.namespace)
+        namespace = self._gateway.namespace
         if pool is None:
             return Problem(names.ADDRESS_NOT_ASSIGNED, f"AddressPool {self._pool.key} was not found")
         if not admits(pool.spec.allowed_namespaces, pool.namespace, namespace, self._view):

@@ -107,10 +107,13 @@ def targets(route: Route, families: Sequence[int], ranges: tuple[str, ...], view
             else:
                 refused[version] += ref.weight
 
-    if sum(len(chosen) for _, chosen in groups) > MOST_BACKENDS:
-        most = MOST_BACKENDS // len(groups)
-        left_out |= {address for _, chosen in groups for address, _ in chosen[most:]}
-        groups = [(weight, chosen[:most]) for weight, chosen in groups]
+    # The small groups go first, and leave the room that they do not need to the large ones.
+    room = MOST_BACKENDS
+    for number, (_, chosen) in enumerate(sorted(groups, key=lambda group: len(group[1]))):
+        most = room // (len(groups) - number)
+        left_out.update(address for address, _ in chosen[most:])
+        del chosen[most:]
+        room -= len(chosen)
     if not groups:
         return Targets(left_out=tuple(sorted(left_out)))
     scale = math.lcm(*(len(chosen) for _, chosen in groups))

@@ -1,5 +1,6 @@
 """The configuration that a Gateway is built from: only ever one that its class has validated."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -22,6 +23,8 @@ class Effective(Model, frozen=True):
     gateway_class: str
     configuration: Configuration
     origins: dict[str, str]
+    # The Gateway's last valid settings, which stand in for invalid ones.
+    own: Configuration = Configuration()
     # The pool's, so that they stay in force if the pool is deleted.
     backend_ranges: tuple[str, ...] = ()
 
@@ -36,7 +39,8 @@ class Effective(Model, frozen=True):
             f"loadBalancerAttributes[{each['key']}]": each["value"] for each in values.pop("loadBalancerAttributes")
         }
         for entry in values.pop("listenerConfigurations"):
-            flat[f"listenerConfigurations[{entry.pop('protocolPort')}]"] = _shortened(entry)
+            listener = entry.pop("protocolPort")
+            flat[f"listenerConfigurations[{listener}]"] = _shortened(entry)
         flat |= _shortened(values)
         return msgspec.json.encode(
             {path: {"value": flat[path], "from": origin} for path, origin in self.origins.items()}
@@ -61,9 +65,11 @@ class Gate(NamedTuple):
 
 
 def last_effective(claims: list[AddressClaim]) -> Effective | None:
-    stored = (claim.spec.configuration for claim in sorted(claims, key=lambda claim: claim.seniority, reverse=True))
-    text = next(filter(None, stored), None)
-    return msgspec.json.decode(text, type=Effective) if text else None
+    for claim in sorted(claims, key=lambda claim: claim.seniority, reverse=True):
+        # One that was edited by hand is written anew once the gate is passed.
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(claim.spec.configuration, type=Effective)
+    return None
 
 
 def pass_gate(
@@ -86,9 +92,13 @@ def pass_gate(
             last, Problem(names.PENDING, f"GatewayClass {name} has yet to process its configuration"), brief=True
         )
     try:
-        own = parameters.resolve(gateway.spec.infrastructure.parameters_ref, view, gateway.namespace)
+        found = parameters.resolve(gateway.spec.infrastructure.parameters_ref, view, gateway.namespace)
+        own, problem = found.spec if found else Configuration(), None
     except parameters.InvalidParameters as error:
-        return Gate(last, Problem(names.INVALID_PARAMETERS, str(error)))
-    specs = (found.spec if found else Configuration() for found in (of_class, own))
-    merged = merge(next(specs), next(specs), defaults(pool_namespace))
-    return Gate(Effective(name, merged.configuration, merged.origins, last.backend_ranges if last else ()))
+        problem = Problem(names.INVALID_PARAMETERS, str(error))
+        if last is None:
+            return Gate(None, problem)
+        # It is merged anew, or a tenant could escape the class's edits by breaking its own reference.
+        own = last.own
+    merged = merge(of_class.spec if of_class else Configuration(), own, defaults(pool_namespace))
+    return Gate(Effective(name, *merged, own, last.backend_ranges if last else ()), problem)

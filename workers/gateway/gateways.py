@@ -13,7 +13,9 @@ from tidegate.workers.gateway import addressing, backends, listeners
 from tidegate.workers.gateway.attachment import Problem, admits, listener_problem
 from tidegate.workers.gateway.gate import Effective, Gate, last_effective, pass_gate
 
-_SERVING = "Tidegate serves this Gateway"
+# Each Accepted message of ours starts with this, which tells our status from another controller's.
+_SIGNATURE = "Tidegate "
+_MOST_ANNOTATION_BYTES = 256 << 10
 _NOTES = (names.ADDRESS_OUTSIDE_POOL, names.ENDPOINTS_LEFT_OUT, names.CONFIGURATION_HELD)
 
 
@@ -43,16 +45,15 @@ def gateways(gateway: Gateway, ctx: tidegate.Context) -> None:
         ctx.remove_condition(note)
     gate = pass_gate(gateway, gateway_class, last, ctx.setting("default_pool_namespace"), ctx)
     accepted, refusal = _acceptance(gateway, gate)
-    ctx.condition(names.ACCEPTED, accepted, *refusal)
+    ctx.condition(names.ACCEPTED, accepted, refusal.reason, _SIGNATURE + refusal.message)
 
-    placement, shortfall = (
-        None,
-        None if accepted else Problem(names.INVALID if accepted is False else names.PENDING, refusal.message),
-    )
+    placement = shortfall = None
+    if not accepted:
+        shortfall = Problem(names.PENDING if accepted is None else names.INVALID, "the Gateway is not accepted")
     if gate.effective and (accepted or claims):
         placement, problem = _hold_addresses(gateway, gate.effective, claims, bool(accepted), ctx)
         shortfall = shortfall or problem
-        ctx.annotate(names.EFFECTIVE_CONFIGURATION, gate.effective.describe())
+        _show(gateway, gate.effective, ctx)
         if gate.problem and not gate.brief:
             ctx.condition(
                 names.CONFIGURATION_HELD, True, gate.problem.reason, f"it keeps its last one: {gate.problem.message}"
@@ -68,6 +69,14 @@ def gateways(gateway: Gateway, ctx: tidegate.Context) -> None:
         ctx.condition(names.PROGRAMMED, True, names.PROGRAMMED, "the gateway nodes forward its listeners")
 
 
+def _show(gateway: Gateway, effective: Effective, ctx: tidegate.Context) -> None:
+    """A write that the API server refused would hold up the rules too, so one that does not fit is left out."""
+    text = effective.describe()
+    annotations = gateway.metadata.annotations | {names.EFFECTIVE_CONFIGURATION: text}
+    size = sum(len(f"{key}{value}".encode()) for key, value in annotations.items())
+    ctx.annotate(names.EFFECTIVE_CONFIGURATION, text if size <= _MOST_ANNOTATION_BYTES else None)
+
+
 def _let_go(gateway: Gateway, ctx: tidegate.Context) -> None:
     """Its rules and claims are pruned. One that was never ours is not touched."""
     if names.EFFECTIVE_CONFIGURATION in gateway.metadata.annotations:
@@ -76,31 +85,36 @@ def _let_go(gateway: Gateway, ctx: tidegate.Context) -> None:
         ctx.remove_condition(note)
     # Unless its new controller has been quicker, the status is still ours.
     accepted = gateway.status.condition(names.ACCEPTED)
-    if accepted and accepted.message.startswith(_SERVING):
+    if accepted and accepted.message.startswith(_SIGNATURE):
         ctx.status(addresses=None, listeners=None)
         for type in (names.ACCEPTED, names.PROGRAMMED):
             ctx.condition(type, None, names.PENDING, "waiting for the controller of its class")
 
 
 def _acceptance(gateway: Gateway, gate: Gate) -> tuple[bool | None, Problem]:
+    """The status of Accepted, with its reason and the rest of its message."""
+
+    def refused(reason: str, why: str) -> tuple[bool, Problem]:
+        return False, Problem(reason, f"refuses this Gateway: {why}")
+
     if gate.problem and gate.problem.reason == names.INVALID_PARAMETERS:
-        return False, gate.problem
+        return refused(*gate.problem)
     if gate.problem and not gate.effective:
-        return None, gate.problem
+        return None, Problem(gate.problem.reason, f"is waiting: {gate.problem.message}")
     for address in gateway.spec.addresses:
         if address.type != IP_ADDRESS:
-            return False, Problem(names.UNSUPPORTED_ADDRESS, f"the address type {address.type} is not {IP_ADDRESS}")
+            return refused(names.UNSUPPORTED_ADDRESS, f"the address type {address.type} is not {IP_ADDRESS}")
     all_listeners = gateway.spec.listeners
     invalid = [
-        f"{each.name}: {problem.message}" for each in all_listeners if (problem := listener_problem(each, gateway))
+        f"listener {each.name}: {problem.message}"
+        for each in all_listeners
+        if (problem := listener_problem(each, gateway))
     ]
-    if invalid or not all_listeners:
-        message = "; ".join(invalid) or "it has no listener"
-        some_valid = len(invalid) < len(all_listeners)
-        return some_valid, Problem(
-            names.LISTENERS_NOT_VALID, f"{_SERVING}, except {message}" if some_valid else message
-        )
-    return True, Problem(names.ACCEPTED, _SERVING)
+    if len(invalid) == len(all_listeners):
+        return refused(names.LISTENERS_NOT_VALID, "; ".join(invalid) or "it has no listener")
+    if invalid:
+        return True, Problem(names.LISTENERS_NOT_VALID, f"serves this Gateway, except {'; '.join(invalid)}")
+    return True, Problem(names.ACCEPTED, "serves this Gateway")
 
 
 def _hold_addresses(
@@ -109,7 +123,7 @@ def _hold_addresses(
     wanted_pool = effective.configuration.address_pool
     assert wanted_pool is not None
     # A Gateway that an edit has made invalid keeps what it has, and gets nothing new.
-    result = addressing.assign(gateway, effective.configuration, claims, ctx) if accepted else addressing.keep(claims)
+    result = addressing.assign(gateway, effective, claims, ctx) if accepted else addressing.keep(claims)
     complete = accepted and not (result.problem or result.new)
     where = result.held[0].spec.pool if result.held and not complete else wanted_pool
     pool = ctx.get(AddressPoolIntent, where.name, where.namespace)
@@ -127,12 +141,15 @@ def _hold_addresses(
     for reserved in result.reserved:
         ctx.child(claim(reserved.spec.address, reserved.spec.pool))
 
-    addresses = tuple(sorted((held.spec.address for held in result.held), key=lambda each: (family(each), each)))
+    # One whose claim was deleted stays served, since no rule is written unless the new claim goes through.
+    regained = {each.value for each in gateway.status.addresses if each.value in result.new and where == wanted_pool}
+    served = regained.union(held.spec.address for held in result.held)
+    addresses = tuple(sorted(served, key=lambda each: (family(each), each)))
     admitted = pool and admits(pool.spec.allowed_namespaces, pool.namespace, gateway.namespace, ctx)
     if outside := [each for each in addresses if not (pool and admitted and each in address_set(pool.spec.addresses))]:
         message = f"AddressPool {where.key} no longer offers {', '.join(outside)} to this Gateway, which keeps it"
         ctx.condition(names.ADDRESS_OUTSIDE_POOL, True, names.POOL_CHANGED, message)
-    problem = result.problem or (Problem(names.PENDING, "claiming an address") if result.new else None)
+    problem = result.problem or (Problem(names.PENDING, "claiming an address") if set(result.new) - regained else None)
     return (listeners.Placement(where.namespace, addresses, effective) if addresses else None), problem
 
 
@@ -153,6 +170,6 @@ def _serve_listeners(
         statuses.append(listeners.status(gateway, listener, len(routes[listener.name]), problem))
     ctx.entries("listeners", statuses, identity=["name"])
     if left_out:
-        message = f"{len(left_out)} are outside the pool's backendRanges, unusable or too many, such as {min(left_out)}"
+        message = f"endpoints outside backendRanges, unusable or too many: {len(left_out)}, such as {min(left_out)}"
         ctx.condition(names.ENDPOINTS_LEFT_OUT, True, names.NOT_ALLOWED, message)
     return first_problem
