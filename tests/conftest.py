@@ -23,6 +23,7 @@ A test that stops servers, changes CRDs or leaves cluster-scoped objects asks fo
 the fixtures above then use that cluster. A failed test's report ends with the logs of its roles and servers.
 """
 
+import os
 import secrets
 from contextlib import ExitStack, closing
 
@@ -42,9 +43,19 @@ from tidegate.sandbox.stack import tidegate_crds
 LOG_LINES = 80
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--gateway-api-crds",
+        default=os.environ.get("TIDEGATE_GATEWAY_API_CRDS"),
+        metavar="FILE|DIR|URL",
+        help="Gateway API's CRDs. Without them, the tests use stand-ins.",
+    )
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "private_cluster(**options): run on a cluster of the test's own")
     config.addinivalue_line("markers", "lab(**layout): the shape of the `lab` fixture")
+    config.addinivalue_line("markers", "both_crds: run on the real Gateway API CRDs, and again on stand-ins")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -4,9 +4,12 @@ import sys
 
 import click
 
+from tidegate.cli import options
+
 
 @click.command()
-def demo() -> None:
+@options.sandbox_crds
+def demo(gateway_api_crds: str | None) -> None:
     """Show Tidegate at work in a local sandbox, with measured times.
 
     Every step is checked, and the exit status is not zero if one fails. Your own cluster is never used, and
@@ -18,6 +21,6 @@ def demo() -> None:
 
     try:
         with interruptible():
-            tell()
+            tell(gateway_api_crds)
     except Interrupted as interruption:
         sys.exit(interruption.exit_status)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from tidegate.cli import options
+
 if TYPE_CHECKING:
     from tidegate.sandbox.stack import Sandbox
 
@@ -20,18 +22,21 @@ if TYPE_CHECKING:
     show_envvar=True,
     help="Start no role, so that you can run them yourself.",
 )
-def dev(servers_only: bool) -> None:
+@options.sandbox_crds
+def dev(servers_only: bool, gateway_api_crds: str | None) -> None:
     """Run Tidegate in a local sandbox until Ctrl-C.
 
     Starts etcd, kube-apiserver, kube-controller-manager and nats-server on free loopback ports, and prints the
     variables that point kubectl and tidegate at them. Your own cluster and kubeconfig are never used.
     """
+    from tidegate.sandbox import gateway_crds
     from tidegate.sandbox.errors import SandboxError
     from tidegate.sandbox.signals import Interrupted, interruptible
     from tidegate.sandbox.stack import open_sandbox
 
     click.echo("Starting etcd, Kubernetes and NATS...", err=True)
-    with suppress(Interrupted), interruptible(), open_sandbox() as sandbox:
+    with suppress(Interrupted), interruptible(), open_sandbox(gateway_api_crds=gateway_api_crds) as sandbox:
+        click.echo(gateway_crds.describe(gateway_api_crds), err=True)
         try:
             if not servers_only:
                 sandbox.roles.start_pipeline()
@@ -54,6 +59,7 @@ def _print_directions(sandbox: "Sandbox") -> None:
     click.echo(
         f"export KUBECONFIG={shlex.quote(str(sandbox.cluster.kubeconfig))}\n"
         f"export NATS_URL={sandbox.nats.url}\n"
+        f"export TIDEGATE_GATEWAY_API_CRDS={shlex.quote(sandbox.roles.environment['TIDEGATE_GATEWAY_API_CRDS'])}\n"
         f'export PATH={shlex.quote(str(tools))}:"$PATH"'
     )
     click.echo(

@@ -130,6 +130,9 @@ worker_settings = together(
     option("--node-nats-url", metavar="URL", show_default="--nats-url", help="How node agents reach NATS."),
     option("--node-credentials-secret", metavar="NAME", help="The Secret with their NATS credentials."),
 )
+sandbox_crds = option(
+    "--gateway-api-crds", metavar="FILE|DIR|URL", show_default="stand-ins", help="The Gateway API CRDs to install."
+)
 working = together(
     option("--concurrency", type=click.IntRange(1, 4096), help="Reconciles at once, for each worker."),
     worker_settings,

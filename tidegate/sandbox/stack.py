@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from tidegate.sandbox import gateway_crds
 from tidegate.sandbox.broker import NatsServer
 from tidegate.sandbox.client import Object
 from tidegate.sandbox.cluster import Cluster
@@ -37,13 +38,15 @@ def tidegate_crds() -> list[Object]:
 
 
 @contextmanager
-def open_sandbox(*, controller_manager: bool = True) -> Iterator[Sandbox]:
-    """Running servers with Tidegate's CRDs installed. The caller starts the roles that it wants."""
+def open_sandbox(*, controller_manager: bool = True, gateway_api_crds: str | None = None) -> Iterator[Sandbox]:
+    """Running servers with Tidegate's CRDs, and Gateway API's or stand-ins. The caller starts the roles."""
+    crds = [*tidegate_crds(), *gateway_crds.load(gateway_api_crds)]
     with (
         scratch_directory() as directory,
         closing(NatsServer(directory)) as nats,
-        Cluster(directory, crds=tidegate_crds(), controller_manager=controller_manager) as cluster,
+        Cluster(directory, crds=crds, controller_manager=controller_manager) as cluster,
         Roles(directory, cluster.tidegate_kubeconfig, nats.url) as roles,
     ):
         nats.start()
+        roles.configure(gateway_api_crds=gateway_crds.for_roles(gateway_api_crds, directory))
         yield Sandbox(directory, cluster, nats, roles)

@@ -2,7 +2,7 @@
 
 import textwrap
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -20,6 +20,13 @@ class StepFailed(TidegateError):
 def expect(holds: object, otherwise: str) -> None:
     if not holds:
         raise StepFailed(otherwise)
+
+
+def wait(holds: Callable[[], object], otherwise: str) -> None:
+    deadline = time.monotonic() + 60
+    while not holds():
+        expect(time.monotonic() < deadline, f"{otherwise} after 60 s")
+        time.sleep(0.005)
 
 
 @dataclass

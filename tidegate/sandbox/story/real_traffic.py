@@ -1,8 +1,6 @@
 """A client connects through a VIP, and a router learns that VIP over BGP."""
 
 import sys
-import time
-from collections.abc import Callable
 from contextlib import ExitStack
 
 from tidegate.errors import TidegateError
@@ -15,7 +13,8 @@ from tidegate.sandbox.network.router import ASN
 from tidegate.sandbox.process import Process
 from tidegate.sandbox.scratch import scratch_directory
 from tidegate.sandbox.stack import Sandbox
-from tidegate.sandbox.story.narrator import Narrator, expect
+from tidegate.sandbox.story.gateway_api import gateway_api
+from tidegate.sandbox.story.narrator import Narrator, expect, wait
 
 NAMESPACE = "shop"
 POOL, VIP, PORT = "198.51.100.0/24", "198.51.100.10", 80
@@ -45,6 +44,7 @@ def real_traffic(sandbox: Sandbox, narrator: Narrator) -> None:
                 return
             _forward(sandbox, lab, narrator)
             _announce(sandbox, lab, narrator)
+            gateway_api(sandbox, lab, NAMESPACE, narrator)
             _outlive(lab, agent, narrator)
         except TidegateError:
             print(f"--- log of {agent.name}", *agent.log().splitlines()[-15:], sep="\n", file=sys.stderr)
@@ -70,7 +70,7 @@ def _forward(sandbox: Sandbox, lab: Lab, narrator: Narrator) -> None:
     narrator.say(f"`tidegate node` is ready. A rule maps {VIP}:{PORT} to the backends, with weights 70 and 30.")
     with narrator.step(f"the rule is created, and a connection to {VIP}:{PORT} is answered"):
         api.create(manifests.network_rule("store", NAMESPACE, VIP, PORT, backends=backends))
-        _wait(lambda: lab.client.probe(VIP, PORT, timeout=0.01), "no backend answered")
+        wait(lambda: lab.client.probe(VIP, PORT, timeout=0.01), "no backend answered")
     with narrator.step(f"{NAMESPACE}/store is Programmed", timed=False):
         api.wait_for("NetworkRule", "store", NAMESPACE, manifests.is_programmed)
     narrator.kubectl(sandbox.cluster, "get", "networkrules", "-n", NAMESPACE)
@@ -93,7 +93,7 @@ def _announce(sandbox: Sandbox, lab: Lab, narrator: Narrator) -> None:
     with narrator.step(f"the router has learnt {VIP}/32 from {node.name}, and connections follow that route"):
         api.create(manifests.address_pool("public", NAMESPACE, POOL))
         api.create(manifests.bgp_peer("router", NAMESPACE, lab.router.ipv4, ASN))
-        _wait(lambda: lab.router.next_hop(VIP) == node.ipv4, "it has no such route")
+        wait(lambda: lab.router.next_hop(VIP) == node.ipv4, "it has no such route")
         expect(lab.client.probe(VIP, PORT), "no backend answered")
 
 
@@ -105,10 +105,3 @@ def _outlive(lab: Lab, agent: Process, narrator: Narrator) -> None:
             agent.kill()
             expect(flow.ask(), "the open connection broke")
         expect(lab.client.probe(VIP, PORT), "a new connection failed")
-
-
-def _wait(holds: Callable[[], object], otherwise: str) -> None:
-    deadline = time.monotonic() + 60
-    while not holds():
-        expect(time.monotonic() < deadline, f"{otherwise} after 60 s")
-        time.sleep(0.005)
