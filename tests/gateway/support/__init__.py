@@ -1,0 +1,1 @@
+"""An installation, and a tenant of it."""
