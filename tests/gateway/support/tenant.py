@@ -110,7 +110,7 @@ class Tenant:
         return self.api.list("NetworkRule", labels=f"{names.owner_key('gateways')}={uid}")
 
     def says(self, kind, name, type, status, reason):
-        """Waits for that condition at the current generation, and returns its message. A route's is its first parent's."""
+        """Waits for that condition at the current generation, and returns its message. A route has it in a parent."""
 
         def holder(found):
             return found | {"status": next(iter(our_parents(found)), {})} if kind.endswith("Route") else found
