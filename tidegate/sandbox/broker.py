@@ -13,9 +13,9 @@ from tidegate.sandbox.process import Process
 class NatsServer(Process):
     """Its `url` is known before it starts and stays the same. Changes to the limits apply from the next start."""
 
-    def __init__(self, directory: Path, *, address: str = LOOPBACK) -> None:
+    def __init__(self, directory: Path, *, address: str = LOOPBACK, program: Path | None = None) -> None:
         self._config = directory / "nats.conf"
-        super().__init__("nats-server", [programs.nats_server(), "--config", self._config], directory)
+        super().__init__("nats-server", [program or programs.nats_server(), "--config", self._config], directory)
         self._port = Port(address)
         self.address = address
         self.port = self._port.number
