@@ -1,5 +1,6 @@
 """What all Kubernetes resources share: a kind, metadata and conditions."""
 
+import re
 from functools import cached_property
 from typing import Annotated, ClassVar, Literal
 
@@ -17,14 +18,21 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
 class Kind(msgspec.Struct, frozen=True, rename="camel", dict=True):
     """Where the API server keeps one kind of object.
 
+    `plural` is needed only where it is irregular.
     `labels` is a label selector. It spares the log the other objects of a busy kind, unless another worker wants them.
     """
 
     api_version: str
     name: str
-    plural: str
+    plural: str = ""
     namespaced: bool = True
     labels: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.plural:
+            stem = re.sub(r"(?<=[^aeiou])y$", "ie", self.name.lower())
+            ending = "es" if stem.endswith(("s", "x", "z", "ch", "sh")) else "s"
+            msgspec.structs.force_setattr(self, "plural", stem + ending)
 
     @property
     def group(self) -> str:

@@ -49,6 +49,8 @@ class FollowerRun:
         self._told: dict[tuple[str, str], Entry] = {}
         self._queue: list[views.Change] = []
         self._listening: View | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._is_due = False
 
     @property
     def unsynced(self) -> str:
@@ -73,7 +75,8 @@ class FollowerRun:
 
     async def changes(self) -> list[Change]:
         while True:
-            if not self.unsynced and (changes := self._take_changes()):
+            if not self.unsynced and ((changes := self._take_changes()) or self._is_due):
+                self._is_due = False
                 return changes
             await self.wait()
 
@@ -127,7 +130,21 @@ class FollowerRun:
         if progress.failure:
             raise RequestError(progress.failure)
         if ctx._intent.requeue is not None:
-            asyncio.get_running_loop().call_later(ctx._intent.requeue, self.alarm.set)
+            self._requeue(ctx._intent.requeue)
+
+    def _requeue(self, seconds: float) -> None:
+        """One timer, the earliest, or a loop that asks in every round would gain a timer with each change."""
+        loop = asyncio.get_running_loop()
+        if self._timer and self._timer.when() <= loop.time() + seconds:
+            return
+        if self._timer:
+            self._timer.cancel()
+        # With no delay, uvloop returns a handle that has no `when`.
+        self._timer = loop.call_later(max(seconds, 0.001), self._come_due)
+
+    def _come_due(self) -> None:
+        self._timer, self._is_due = None, True
+        self.alarm.set()
 
     async def publish(self, desired: Object) -> None:
         follower = self._follower

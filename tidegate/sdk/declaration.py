@@ -1,5 +1,6 @@
 """What a worker says about the kinds that it uses."""
 
+import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
@@ -24,9 +25,25 @@ _NAME = re.compile(r"[a-z]([a-z0-9-]{0,46}[a-z0-9])?")
 
 def kind_of(source: Source) -> Kind:
     kind = source if isinstance(source, Kind) else getattr(source, "KIND", None)
-    if not isinstance(kind, Kind):
-        raise ConfigurationError(f"{source!r} is neither a tidegate.Kind nor a tidegate.Resource with a KIND")
-    return kind
+    if isinstance(kind, Kind) and (kind is source or hasattr(source, "__struct_fields__")):
+        return kind
+    name = getattr(source, "__name__", repr(source))
+    if isinstance(source, type) and issubclass(source, Resource):
+        raise ConfigurationError(f'{name} needs KIND = tidegate.Kind("group/version", "{name}"), with no annotation')
+    raise ConfigurationError(f"{name} is not a kind; pass a subclass of tidegate.Resource, or a tidegate.Kind")
+
+
+def listed(sources: Iterable[Source] | Source) -> list[Source]:
+    if isinstance(sources, type | Kind):
+        raise ConfigurationError(f"kinds are declared in lists; write [{kind_of(sources).name}]")
+    return list(sources)
+
+
+def check_parameters(function: Callable[..., Any], *parameters: str) -> None:
+    try:
+        inspect.signature(function).bind(*parameters)
+    except TypeError:
+        raise ConfigurationError(f"{function.__name__} must take ({', '.join(parameters)})") from None
 
 
 def default_name(function: Callable[..., Any]) -> str:
@@ -94,11 +111,11 @@ class Declaration:
         self.optional = self._declare(optional)
         self.owns = self._declare(owns)
         self.writes = self._declare(writes)
-        self._declare([*reads, *(index.source for index in self.indexes.values())])
+        self._declare([*listed(reads), *(index.source for index in self.indexes.values())])
 
     def _declare(self, sources: Iterable[Source]) -> dict[str, Kind]:
         declared = {}
-        for source in sources:
+        for source in listed(sources):
             kind = kind_of(source)
             if self.kinds.setdefault(kind.id, kind) != kind:
                 raise ConfigurationError(f"worker {self.name} declares {kind.id} in two ways; use one version of it")

@@ -1,13 +1,27 @@
 """The `@tidegate.follower` decorator: the view and each change in order, with no queue."""
 
+import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol, overload
 
+from tidegate.errors import ConfigurationError
 from tidegate.schemas.kinds import Kind
 from tidegate.sdk.context import Acting
-from tidegate.sdk.declaration import Declaration, Index, Object, Plain, R, Source, T, default_name, kind_of
+from tidegate.sdk.declaration import (
+    Declaration,
+    Index,
+    Object,
+    Plain,
+    R,
+    Source,
+    T,
+    check_parameters,
+    default_name,
+    kind_of,
+    listed,
+)
 from tidegate.sdk.derived import Derived
 from tidegate.sdk.reading import Reading, decode
 from tidegate.view.store import Entry
@@ -15,7 +29,7 @@ from tidegate.view.store import Entry
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """One object's creation, update or deletion."""
+    """One object's creation, update or deletion. `old` and `new` are None if asked for another kind."""
 
     kind: Kind
     key: str
@@ -27,14 +41,17 @@ class Change:
     @overload
     def old(self, source: Kind) -> Plain | None: ...
     def old(self, source: Source) -> Any:
-        return self._old and decode(source, self._old)
+        return self._decode(source, self._old)
 
     @overload
     def new(self, source: type[R]) -> R | None: ...
     @overload
     def new(self, source: Kind) -> Plain | None: ...
     def new(self, source: Source) -> Any:
-        return self._new and decode(source, self._new)
+        return self._decode(source, self._new)
+
+    def _decode(self, source: Source, entry: Entry | None) -> Any:
+        return decode(source, entry) if entry and kind_of(source).id == self.kind.id else None
 
 
 class Following(Protocol):
@@ -51,6 +68,7 @@ class Following(Protocol):
         """Waits for changes and returns them in order, but never from a view that is unsynced.
 
         The first call has every object. After a lost log, the changes are the differences from what came before.
+        The list is empty only when a `requeue` has come due.
         """
 
     def view(self) -> Reading:
@@ -73,9 +91,12 @@ class Follower(Declaration):
     def __init__(
         self, follow: Callable[[Following], Awaitable[None]], name: str, publishes: Iterable[Source], **declared: Any
     ) -> None:
+        check_parameters(follow, "following")
+        if not inspect.iscoroutinefunction(follow):
+            raise ConfigurationError(f"follower {name} must be declared `async def`")
         super().__init__(name, follow.__module__, **declared)
         self.follow = follow
-        self.publishes = {kind.id: kind for kind in map(kind_of, publishes)}
+        self.publishes = {kind.id: kind for kind in map(kind_of, listed(publishes))}
 
 
 def follower(

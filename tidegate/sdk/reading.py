@@ -151,7 +151,7 @@ class Reading:
     def _kind_named(self, found: Mapping[str, Any]) -> Kind:
         if "apiVersion" not in found or "kind" not in found:
             raise ConfigurationError("an object given as a dict needs apiVersion and kind")
-        wanted = Kind(found["apiVersion"], found["kind"], "").id
+        wanted = Kind(found["apiVersion"], found["kind"]).id
         if wanted not in self._declaration.kinds:
             raise self._declaration.missing("owns=[...] or writes", wanted)
         return self._declaration.kinds[wanted]

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Any, get_type_hints
 from tidegate.schemas import names
 from tidegate.schemas.kinds import Conditions, Resource, Status
 from tidegate.schemas.rbac import Permission
-from tidegate.sdk.declaration import Declaration, Index, Source, default_name, kind_of, sees_status
+from tidegate.sdk.declaration import (
+    Declaration,
+    Index,
+    Source,
+    check_parameters,
+    default_name,
+    kind_of,
+    listed,
+    sees_status,
+)
 
 if TYPE_CHECKING:
     from tidegate.sdk.context import Context
@@ -32,7 +41,8 @@ class Worker(Declaration):
         release: int,
         **declared: Any,
     ) -> None:
-        super().__init__(name, reconcile.__module__, reads=[source, *reads], **declared)
+        check_parameters(reconcile, "object", "ctx")
+        super().__init__(name, reconcile.__module__, reads=[source, *listed(reads)], **declared)
         self.reconcile = reconcile
         self.source = source
         self.kind = kind_of(source)
@@ -88,6 +98,8 @@ def worker(
     debounce   seconds for which changes to other objects are gathered before a key wakes; for wide reads
     release    a pod never takes work from a live pod with a higher one
     """
+    # Now, so that a bare `@tidegate.worker` fails on its own line.
+    kind_of(source)
 
     def declare(reconcile: Reconciler) -> Worker:
         return Worker(
