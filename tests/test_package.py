@@ -20,7 +20,7 @@ IMPORT_EVERYTHING = """
 import importlib, pkgutil, sys, tidegate
 assert tidegate.__file__.startswith(sys.prefix), tidegate.__file__
 for module in pkgutil.walk_packages(tidegate.__path__, "tidegate."):
-    if not module.name.endswith("__main__"):
+    if not module.name.endswith(("__main__", "testing.plugin")):
         importlib.import_module(module.name)
 """
 

@@ -5,21 +5,22 @@ from pathlib import Path
 from tidegate.inspection.export import FileHistory
 from tidegate.inspection.replay import Scope, Tally
 from tidegate.inspection.rerun import rerun
-from tidegate.sdk.worker import Worker
+from tidegate.testing.selection import Named, workers_of
 
 _SHOWN = 5
 
 
-def assert_replays(export: str | Path, *workers: Worker, allow_skipped: bool = False) -> int:
+def assert_replays(export: str | Path, *workers: Named, allow_skipped: bool = False) -> int:
     """Fails unless these workers, or the built-in ones, still make every recorded decision. Returns how many."""
     __tracebackhide__ = True
     tally = Tally()
     with FileHistory(Path(export)) as history:
-        found = [each for number, each in enumerate(rerun(history, workers, Scope(), tally)) if number < _SHOWN]
+        differences = rerun(history, workers_of(workers) if workers else [], Scope(), tally)
+        found = [each for number, each in enumerate(differences) if number < _SHOWN]
     if found:
         lines = [f"{tally.different} decisions differ from {export}"]
         for difference in found:
-            lines += [f"#{difference.decision} {difference.worker} {difference.key}"]
+            lines += [f"#{difference.decision or 'new'} {difference.worker} {difference.key}"]
             lines += [f"    {change}" for change in difference.changes]
         raise AssertionError("\n".join(lines))
     if not tally.same or (tally.skipped and not allow_skipped):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import builtins
-from collections.abc import Iterable
+import copy
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, overload
@@ -26,8 +27,8 @@ from tidegate.schemas.kubernetes import Secret
 from tidegate.schemas.wire import encode
 from tidegate.sdk.declaration import Object, Plain, R, Source, kind_of
 from tidegate.sdk.intent import plain
-from tidegate.sdk.worker import Worker
 from tidegate.testing.memory import MemoryApi
+from tidegate.testing.selection import Named, workers_of
 from tidegate.view.view import View, needs_of
 from tidegate.watcher.ledger import Known, deletion, describe
 
@@ -39,7 +40,18 @@ _MOST_ROUNDS = 200
 class Simulation:
     """Each change runs the workers until they settle. A reconcile that fails raises, unless `allow_failures` is set."""
 
-    def __init__(self, *workers: Worker, objects: Iterable[Object] = (), allow_failures: bool = False) -> None:
+    def __init__(
+        self,
+        *named: Named,
+        objects: Iterable[Object] = (),
+        settings: Mapping[str, str] | None = None,
+        allow_failures: bool = False,
+    ) -> None:
+        # Copies, so that these settings stay out of other tests.
+        workers = [copy.copy(worker) for worker in workers_of(named)]
+        for worker in workers:
+            worker.settings = dict(worker.settings)
+            worker.configure(settings or {})
         self.allow_failures = allow_failures
         self.decisions: builtins.list[Decision] = []
         self._time = _START.timestamp()
@@ -65,17 +77,18 @@ class Simulation:
 
     @classmethod
     def from_export(
-        cls, export: str | Path, *workers: Worker, sequence: int | None = None, allow_failures: bool = False
+        cls, export: str | Path, *workers: Named, sequence: int | None = None, **options: Any
     ) -> Simulation:
         """Starts from the objects that an export has at a sequence of its log, or at its end."""
-        simulation, objects = cls(*workers, allow_failures=allow_failures), {}
+        simulation, objects = cls(*workers, **options), {}
         with FileHistory(Path(export)) as history:
             for logged in history.events(Selection()):
                 event = logged.record
                 if logged.sequence <= (sequence or logged.sequence) and isinstance(event, Event):
                     simulation._time = logged.time
                     if event.kind in simulation._kinds:
-                        objects[event.kind, event.namespace, event.name] = msgspec.json.decode(event.object)
+                        body = None if event.deleted else msgspec.json.decode(event.object)
+                        objects[event.kind, event.namespace, event.name] = body
         simulation.apply(*filter(None, objects.values()))
         return simulation
 
@@ -90,6 +103,7 @@ class Simulation:
 
     def apply(self, *objects: Object) -> None:
         """Creates objects, or merges these fields into them. In a dict, None removes a field."""
+        __tracebackhide__ = True
         for each in objects:
             body: Plain = plain(each) if isinstance(each, Resource) else msgspec.to_builtins(each)
             if isinstance(each, Resource):
@@ -98,7 +112,7 @@ class Simulation:
                 if getattr(each, "status", None) == _default_status(type(each)):
                     body.pop("status", None)
             else:
-                kind = self._kind(Kind(body["apiVersion"], body["kind"], "").id)
+                kind = self._kind(Kind(body["apiVersion"], body["kind"]).id)
             key = self._key(kind, body["metadata"]["name"], body["metadata"].get("namespace", ""))
             if kind.namespaced:
                 body["metadata"]["namespace"] = split_key(key)[0]
