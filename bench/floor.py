@@ -37,8 +37,14 @@ def status_patch(rule: dict[str, Any], node: str | None, now: str) -> bytes:
         "observedGeneration": generation,
         "lastTransitionTime": now,
     }
+    programmed = accepted | {
+        "type": "Programmed",
+        "status": "False",
+        "reason": "NoReadyNodes" if node else "NotAccepted",
+        "message": "no gateway node in the namespace is ready" if node else "the rule is not accepted",
+    }
     status = {
-        "conditions": [accepted],
+        "conditions": [accepted, programmed],
         "observedGeneration": generation,
         "primaryNode": node,
         "holds": [f"{vip} {spec['protocol']} {spec['port']}" for vip in spec["vipAddresses"]] if node else None,

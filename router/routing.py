@@ -109,6 +109,8 @@ class Routing:
                 if not key.item:
                     self._wake(key, cause)
             woken = self._readers.woken((change.kind, by, value), status_only)
+            if not woken:
+                continue
             lane = Lane.FRESH if len(woken) <= _LARGEST_FRESH_FAN_OUT else Lane.BULK
             for key in woken:
                 if key not in own:

@@ -21,7 +21,8 @@ def _packed(address: str) -> tuple[socket.AddressFamily, bytes] | None:
 
 def canonical(address: str) -> str:
     """The one spelling of an address. Text that is no address comes back as it is."""
-    packed = _packed(address)
+    # A valid IPv4 address has no other.
+    packed = _packed(address) if ":" in address else None
     return socket.inet_ntop(*packed) if packed else address
 
 

@@ -13,6 +13,7 @@ An object has one value for each combination of its fields. Fields below the sam
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from tidegate.schemas.addresses import canonical
@@ -38,44 +39,69 @@ def _parse(text: str) -> Field:
     return Field(path, _NORMALISERS[match["as"] or ""], match["default"])
 
 
-class _Branch:
-    """The fields' paths, merged where they start alike."""
+# The values of some fields, one row for each combination that is found below a node of an object.
+_Rows = list[tuple[str, ...]]
+_Reader = Callable[[Any, str], _Rows]
 
-    def __init__(self) -> None:
-        self.ends: list[int] = []
-        self.steps: dict[str, _Branch] = {}
 
-    def rows(self, node: Any) -> list[dict[int, Any]]:
-        rows = [dict.fromkeys(self.ends, node)]
-        for step, branch in self.steps.items():
-            if step == _EACH:
-                found = [row for item in node for row in branch.rows(item)] if isinstance(node, list) else []
-            else:
-                found = branch.rows(node.get(step) if isinstance(node, dict) else None)
-            rows = [row | more for row in rows for more in found]
+def _text(field: Field, part: object, escaped: bool) -> str:
+    text = field.normalise(
+        part if isinstance(part, str) else str(part).lower() if isinstance(part, bool) else str(part)
+    )
+    return text.replace("%", "%25").replace("|", "%7C") if escaped and ("%" in text or "|" in text) else text
+
+
+def _compile(fields: list[tuple[int, Field]], order: list[int], escaped: bool) -> _Reader:
+    """A reader for these fields, whose paths start at the same node. Notes the order of its columns in `order`."""
+    leaves: list[Field] = []
+    lists: dict[tuple[str, ...], list[tuple[int, Field]]] = {}
+    for number, field in fields:
+        if _EACH in field.path:
+            at = field.path.index(_EACH)
+            lists.setdefault(field.path[:at], []).append((number, field._replace(path=field.path[at + 1 :])))
+        else:
+            leaves.append(field)
+            order.append(number)
+    branches = [(path, _compile(below, order, escaped)) for path, below in lists.items()]
+
+    def read(node: Any, namespace: str) -> _Rows:
+        row = []
+        for field in leaves:
+            part = node
+            for step in field.path:
+                part = part.get(step) if type(part) is dict else None
+            if part is None:
+                part = namespace if field.default == _OWN_NAMESPACE else field.default
+            if part is None or type(part) in (dict, list):
+                return []
+            row.append(_text(field, part, escaped))
+        rows = [tuple(row)]
+        for path, branch in branches:
+            items = node
+            for step in path:
+                items = items.get(step) if type(items) is dict else None
+            if type(items) is not list:
+                return []
+            rows = [start + rest for item in items for rest in branch(item, namespace) for start in rows]
         return rows
+
+    return read
 
 
 class Expression:
     def __init__(self, text: str) -> None:
         self.fields = [_parse(field) for field in text.split(",")]
         self.reads_status = any(field.path[0] == "status" for field in self.fields)
-        self._root = _Branch()
-        for number, field in enumerate(self.fields):
-            branch = self._root
-            for step in field.path:
-                branch = branch.steps.setdefault(step, _Branch())
-            branch.ends.append(number)
+        self._escaped = len(self.fields) > 1
+        order: list[int] = []
+        self._read = _compile(list(enumerate(self.fields)), order, self._escaped)
+        self._reorder: Callable[[tuple[str, ...]], tuple[str, ...]] = (
+            tuple if order == sorted(order) else itemgetter(*map(order.index, range(len(order))))
+        )
 
     def value(self, parts: Sequence[object]) -> str:
         """The index value for one choice of each field."""
-        texts = [
-            field.normalise(str(part).lower() if isinstance(part, bool) else str(part))
-            for field, part in zip(self.fields, parts, strict=True)
-        ]
-        if len(texts) == 1:
-            return texts[0]
-        return "|".join([text.replace("%", "%25").replace("|", "%7C") for text in texts])
+        return "|".join([_text(field, part, self._escaped) for field, part in zip(self.fields, parts, strict=True)])
 
     @staticmethod
     def parts(value: str, count: int) -> list[str]:
@@ -85,19 +111,7 @@ class Expression:
 
     def values(self, body: dict[str, Any]) -> set[str]:
         """Every value under which the object is found."""
-        values = set()
-        for row in self._root.rows(body):
-            parts = []
-            for number, field in enumerate(self.fields):
-                part = row[number]
-                if part is None:
-                    part = body["metadata"].get("namespace", "") if field.default == _OWN_NAMESPACE else field.default
-                if part is None or isinstance(part, dict | list):
-                    break
-                parts.append(part)
-            else:
-                values.add(self.value(parts))
-        return values
+        return {"|".join(self._reorder(row)) for row in self._read(body, body["metadata"].get("namespace", ""))}
 
 
 @cache

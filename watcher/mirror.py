@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import msgspec
 
+from tidegate.broker.batching import Batcher
 from tidegate.kube.client import ApiError, Kube
 from tidegate.kube.discovery import Discoverer
 from tidegate.kube.objects import clean
@@ -46,6 +47,7 @@ class Mirror:
         self._short_names: tuple[str, ...] = ()
         self._appender = appender
         self._settings = settings
+        self._batcher = Batcher()
         self._cursor = ""
         self._checkpointed = 0.0
         self._discovered = 0.0
@@ -108,6 +110,7 @@ class Mirror:
                 async for lines in batches:
                     for line in filter(None, lines):
                         await self._take(_decode_notice(line))
+                    await self._batcher.gather(len(lines))
             if listed and time.monotonic() - self._checkpointed > _CHECKPOINT_SECONDS:
                 await self._checkpoint()
             # A server that ends each watch at once must not be hammered.

@@ -39,6 +39,7 @@ ROUTE = {
         ("spec.ips[]|ip,spec.protocol=tcp", {"2001:db8::1|tcp"}),
         ("metadata.labels['example.com/a']|lower", {"b"}),
         ("spec.on", {"false"}),
+        ("spec.ips[],spec.refs[].name,spec.on", {"2001:DB8:0::1|x|false", "2001:DB8:0::1|y%7Cz|false"}),
         ("spec.absent", set()),
         ("spec.on[].name", set()),
         ("spec.refs", set()),

@@ -41,9 +41,11 @@ def index_of(oldest: str) -> str:
 class Store:
     def __init__(self, expressions: Collection[str] = ()) -> None:
         self.entries: dict[str, Entry] = {}
-        self.groups: dict[Group, dict[str, Entry]] = {}
+        # Most groups have one member, and a dict for each would be most of a view's memory.
+        self.groups: dict[Group, Entry | dict[str, Entry]] = {}
         self._indexes = {sys.intern(BY_INDEX + text): expression(text) for text in expressions}
         self._oldest_of = {BY_INDEX + text: BY_OLDEST + text for text in expressions}
+        self._index_of = {oldest: index for index, oldest in self._oldest_of.items()}
         self._oldest: dict[Group, Entry] = {}
         self.status_indexes = {by for by, index in self._indexes.items() if index.reads_status}
 
@@ -69,11 +71,19 @@ class Store:
         else:
             self.entries[key] = new
             for group in after:
-                self.groups.setdefault(group, {})[key] = new
+                members = self.groups.get(group)
+                if isinstance(members, dict):
+                    members[key] = new
+                else:
+                    self.groups[group] = (
+                        new if members is None or members.key == key else {members.key: members, key: new}
+                    )
                 self._touch(group, key, new, touched)
         for group in set(before).difference(after):
-            del self.groups[group][key]
-            if not self.groups[group]:
+            members = self.groups[group]
+            if isinstance(members, dict) and len(members) > 1:
+                del members[key]
+            else:
                 del self.groups[group]
             self._touch(group, key, None, touched)
         return touched
@@ -98,12 +108,12 @@ class Store:
             return (entry,) if entry else ()
         if by == BY_KIND:
             return self.entries.values()
-        if by.startswith(BY_OLDEST):
-            group = (index_of(by), value)
-            if group not in self.groups:
-                return ()
-            if group not in self._oldest:
-                self._oldest[group] = min(self.groups[group].values(), key=lambda entry: entry.seniority)
-            return (self._oldest[group],)
-        found = self.groups.get((by, value))
-        return found.values() if found else ()
+        index = self._index_of.get(by)
+        members = self.groups.get((index or by, value))
+        if not isinstance(members, dict):
+            return (members,) if members else ()
+        if index is None:
+            return members.values()
+        if (index, value) not in self._oldest:
+            self._oldest[index, value] = min(members.values(), key=lambda entry: entry.seniority)
+        return (self._oldest[index, value],)

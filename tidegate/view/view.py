@@ -89,5 +89,7 @@ class View(Log):
 
 def stamp(members: Collection[Entry], status: bool, own: str | None) -> tuple[int, int]:
     """A read's `count` and `newest`. The reconciled object, `own`, is tracked by its resourceVersion instead."""
+    if not members:
+        return 0, 0
     sequences = [entry.sequence if status else entry.shaped for entry in members if entry.key != own]
-    return len(sequences), max(sequences, default=0)
+    return len(sequences), max(sequences) if sequences else 0
