@@ -1,0 +1,20 @@
+import pytest
+
+from tests.operator.installation import open_installation
+
+
+@pytest.fixture
+def installation():
+    with open_installation() as opened:
+        yield opened
+
+
+@pytest.fixture
+def api(installation):
+    return installation.api
+
+
+@pytest.fixture(autouse=True)
+def tidegate(installation):
+    yield installation.roles
+    installation.roles.check()

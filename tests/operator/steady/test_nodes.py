@@ -1,0 +1,58 @@
+import pytest
+
+from tests.operator.installation import NAMESPACE, SELECTED, node
+from tests.support.objects import network_gateway
+
+
+@pytest.fixture(autouse=True)
+def no_nodes_left(api):
+    yield
+    api.delete_all("Node")
+    api.delete_all("NetworkGateway", NAMESPACE)
+    wait_for_gateways(api)
+
+
+def wait_for_gateways(api, *names):
+    api.wait_for_all("NetworkGateway", NAMESPACE, lambda found: {e["metadata"]["name"] for e in found} == set(names))
+
+
+def test_gateways_follow_nodes_their_labels_and_the_selector(installation, api):
+    api.create(node("a.example.test"))
+    api.create(node("b", {"edge": ""}))
+    wait_for_gateways(api, "a.example.test")
+    installation.wait_until("Progressing", "True", "1 of 1 nodes are not ready")
+
+    api.patch("Node", "b", None, {"metadata": {"labels": SELECTED}})
+    wait_for_gateways(api, "a.example.test", "b")
+    api.patch("Node", "b", None, {"metadata": {"labels": dict.fromkeys(SELECTED)}})
+    wait_for_gateways(api, "a.example.test")
+
+    installation.install(nodeAgent={"nodeSelector": {"edge": ""}})
+    wait_for_gateways(api, "b")
+    installation.install(nodeAgent={"nodeSelector": {}})
+    wait_for_gateways(api, "a.example.test", "b")
+    api.delete("Node", "b")
+    wait_for_gateways(api, "a.example.test")
+
+
+def test_drain_survives_a_repair_and_a_deleted_gateway_comes_back(api):
+    api.create(node("a"))
+    target = ("NetworkGateway", "a", NAMESPACE)
+    wait_for_gateways(api, "a")
+    api.patch(*target, {"spec": {"drain": True}, "metadata": {"ownerReferences": None}})
+    repaired = api.wait_for(*target, lambda found: found["metadata"].get("ownerReferences"))
+    assert repaired["spec"]["drain"] is True
+
+    api.delete(*target)
+    api.wait_for(*target, lambda found: found["metadata"]["uid"] != repaired["metadata"]["uid"])
+
+
+def test_a_gateway_written_by_hand_is_not_taken_over(installation, api):
+    api.create(network_gateway("a", NAMESPACE))
+    installation.wait_until("Progressing", "True", "such as a")
+    api.create(node("a"))
+    api.create(node("b"))
+    wait_for_gateways(api, "a", "b")
+    api.delete_all("Node")
+    wait_for_gateways(api, "a")
+    assert "ownerReferences" not in api.get("NetworkGateway", "a", NAMESPACE)["metadata"]
