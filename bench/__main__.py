@@ -7,11 +7,12 @@ import sys
 import click
 
 from bench.first_packet import first_packet
+from bench.healing import operator
 from bench.wake import wake
 from tidegate.errors import TidegateError
 from tidegate.sandbox.signals import Interrupted, interruptible
 
-BENCHMARKS = [wake, first_packet]
+BENCHMARKS = [wake, first_packet, operator]
 
 
 @click.group(commands=BENCHMARKS, invoke_without_command=True)

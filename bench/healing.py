@@ -75,12 +75,16 @@ def _time_patch(
 
 
 def _bare_write(api: Client) -> float:
-    return _time_patch(api, ("Namespace", "default", None), {"metadata": {"annotations": {"at": str(time.time())}}}, bool)
+    return _time_patch(
+        api, ("Namespace", "default", None), {"metadata": {"annotations": {"at": str(time.time())}}}, bool
+    )
 
 
 def _namespace_drift(api: Client) -> float:
     patch = {"metadata": {"annotations": {KEY: None}}}
-    return _time_patch(api, ("Namespace", NAMESPACE, None), patch, lambda found: KEY in found["metadata"]["annotations"])
+    return _time_patch(
+        api, ("Namespace", NAMESPACE, None), patch, lambda found: KEY in found["metadata"]["annotations"]
+    )
 
 
 def _daemon_set_drift(api: Client) -> float:

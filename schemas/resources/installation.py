@@ -103,7 +103,8 @@ class KeptObject(Model, frozen=True):
 
     part: Annotated[str, doc("The condition that covers it.")]
     object: Annotated[str, doc("Its kind and name.")]
-    digest: Annotated[str, doc("Of what was wanted.")]
+    uid: Annotated[str | None, doc("Its UID, once it has been seen.")] = None
+    digest: Annotated[str | None, doc("Of what was wanted.")] = None
     written_generation: Annotated[int | None, doc("While it differs: the generation that the last write gave.")] = None
 
 

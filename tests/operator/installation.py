@@ -31,6 +31,8 @@ CLASS = ("GatewayClass", "tidegate", None)
 DEFAULT = ("GatewayAPI", "default", None)
 SELECTED = {"tidegate.dev/gateway": "true"}
 NODE_SELECTOR = "openshift.io/node-selector"
+ADMISSION = "admissionregistration.k8s.io/v1beta1"
+MUTATING_POLICIES = ["--feature-gates=MutatingAdmissionPolicy=true", f"--runtime-config={ADMISSION}=true"]
 
 
 def write_stand_ins(path):
@@ -141,7 +143,9 @@ def open_installation():
     with (
         scratch_directory() as directory,
         closing(NatsServer(directory)) as nats,
-        Cluster(directory, crds=tidegate_crds(), apiserver_flags=audit_flags(directory)) as cluster,
+        Cluster(
+            directory, crds=tidegate_crds(), apiserver_flags=[*audit_flags(directory), *MUTATING_POLICIES]
+        ) as cluster,
         Roles(directory / "roles", cluster.tidegate_kubeconfig, nats.url) as roles,
     ):
         nats.start()

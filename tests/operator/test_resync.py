@@ -9,7 +9,7 @@ from tidegate.workers.catalogue import BUILT_IN
 
 def test_a_settled_installation_writes_nothing_and_the_resync_repairs_what_no_event_showed(installation, api, tidegate):
     tidegate.program = (sys.executable, Path(__file__).with_name("deaf_router.py"))
-    tidegate.configure(resync="2s")
+    tidegate.configure(resync="1s")
     installation.start()
     api.create(node("a"))
     installation.install(
@@ -21,14 +21,14 @@ def test_a_settled_installation_writes_nothing_and_the_resync_repairs_what_no_ev
     installation.wait_until("Progressing", "True", "nodes are not ready")
     installation.settle()
 
-    with installation.streams.tap("tidegate.decision.>") as heard:
+    with installation.streams.work() as items:
         installation.writes.reset()
 
-        def every_part_has_run_three_times():
-            runs = Counter(message.subject.split(".")[2] for message in heard())
-            return all(runs[worker.name] >= 3 for worker in BUILT_IN["operator"])
+        def every_part_has_finished_three_resyncs():
+            runs = Counter(item["worker"] for item in (*items(""), *items(NAMESPACE)))
+            return all(runs[worker.name] > 3 for worker in BUILT_IN["operator"])
 
-        eventually(every_part_has_run_three_times)
+        eventually(every_part_has_finished_three_resyncs)
     assert installation.writes.since_reset() == []
     assert installation.repairs() == []
 

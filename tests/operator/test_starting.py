@@ -50,7 +50,9 @@ def test_crds_and_permissions_may_come_late_and_go_again(installation, api, tide
     let_the_watcher_read_udproutes(api, False)
     wait_for_states(api, udproutes="Error")
     write_stand_ins(source)
-    api.wait_for(*DEFAULT, lambda found: condition(found, "CRDsReady")["message"].endswith(f": {crd_name('tcproutes')}"))
+    api.wait_for(
+        *DEFAULT, lambda found: condition(found, "CRDsReady")["message"].endswith(f": {crd_name('tcproutes')}")
+    )
     found = wait_for_states(api, classes="Running", tcproutes="Waiting", udproutes="Error")
     assert says("Degraded", "True", "UDPRoute.gateway.networking.k8s.io is forbidden")(found)
     assert says("Progressing", "True", "TCPRoute")(found)

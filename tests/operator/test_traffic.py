@@ -7,7 +7,19 @@ import sys
 
 import pytest
 
-from tests.operator.installation import AGENTS, CLASS, CRD, DEFAULT, NAMESPACE, ROOT, gateway, manifest, node, pod_of, says
+from tests.operator.installation import (
+    AGENTS,
+    CLASS,
+    CRD,
+    DEFAULT,
+    NAMESPACE,
+    ROOT,
+    gateway,
+    manifest,
+    node,
+    pod_of,
+    says,
+)
 from tests.support.waiting import eventually
 from tidegate.schemas import gateway_api
 

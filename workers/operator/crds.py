@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from collections.abc import Collection
 from typing import Any
 
 import tidegate
@@ -34,6 +35,20 @@ async def _fetch(location: str) -> dict[str, dict[str, Any]]:
     return _fetched[location][1]
 
 
+async def _wanted(existing: Collection[str], ctx: tidegate.Context) -> tuple[dict[str, dict[str, Any]], str]:
+    """The source's CRDs, and what is wrong with it."""
+    location, problem = ctx.setting("gateway_api_crds"), ""
+    try:
+        wanted = await ctx.call(_fetch, location)
+    except source.SourceError as error:
+        wanted, problem = {}, str(error)
+    if not problem and (lacking := REQUIRED.difference(wanted, existing)):
+        problem = f"{location} lacks {', '.join(sorted(lacking))}"
+    if problem:
+        ctx.requeue(_RETRY_URL_SECONDS if location.startswith("https:") else _RETRY_SECONDS)
+    return wanted, problem
+
+
 def _release(annotations: dict[str, str]) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", annotations.get(gateway_api.BUNDLE_VERSION, ""))[:3]))
 
@@ -57,29 +72,23 @@ async def crds(api: GatewayAPI, ctx: tidegate.Context) -> None:
     if api.deleting:
         return
     existing = {crd.name: crd for crd in ctx.lookup(BY_GROUP, gateway_api.GROUP)}
-    unmanaged, problem = existing.keys() - MANAGED, ""
     restoring = api.spec.crd_management == "Reconcile"
-    if restoring or MANAGED - existing.keys():
-        location, repairs = ctx.setting("gateway_api_crds"), Repairs(api, names.CRDS_READY, ctx)
-        try:
-            wanted = await ctx.call(_fetch, location)
-        except source.SourceError as error:
-            wanted, problem = {}, str(error)
-        if not problem and (lacking := REQUIRED - wanted.keys() - existing.keys()):
-            problem = f"{location} lacks {', '.join(sorted(lacking))}"
-        if problem:
-            ctx.requeue(_RETRY_URL_SECONDS if location.startswith("https:") else _RETRY_SECONDS)
-        for name in sorted(MANAGED & wanted.keys()):
-            if name not in existing:
-                repairs.check(CustomResourceDefinition.KIND, wanted[name])
-                ctx.claim(wanted[name])
-            elif restoring and _would_lose_something(wanted[name], existing[name]):
-                unmanaged.add(name)
-            elif restoring:
-                repairs.check(CustomResourceDefinition.KIND, wanted[name], _EXACT)
-                # One that is right is not even marked as ours.
-                if ctx.difference(wanted[name], exact=_EXACT):
-                    ctx.apply(wanted[name], exact=_EXACT)
+    wanted, problem = await _wanted(existing, ctx) if restoring or MANAGED - existing.keys() else ({}, "")
+    unmanaged, repairs = existing.keys() - MANAGED, Repairs(api, names.CRDS_READY, ctx)
+    for name in sorted(MANAGED):
+        desired, found = wanted.get(name), existing.get(name)
+        if restoring and desired and found and _would_lose_something(desired, found):
+            unmanaged.add(name)
+        if desired and not found:
+            repairs.check(CustomResourceDefinition.KIND, desired)
+            ctx.claim(desired)
+        elif desired and restoring and name not in unmanaged:
+            repairs.check(CustomResourceDefinition.KIND, desired, _EXACT)
+            # One that is right is not even marked as ours.
+            if ctx.difference(desired, exact=_EXACT):
+                ctx.apply(desired, exact=_EXACT)
+        else:
+            repairs.remember(CustomResourceDefinition.KIND, name, found.metadata.uid if found else None)
     ctx.status(unmanagedCRDs=sorted(unmanaged) or None)
 
     awaited = sorted(name for name in REQUIRED if name not in existing or not _is_established(existing[name]))

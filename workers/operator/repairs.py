@@ -24,9 +24,7 @@ class Repairs:
         self._part = part
         self._before = {each.object: each for each in api.status.kept}
         self._kept: list[KeptObject] = []
-        condition = api.status.condition(part)
-        is_ready = condition is not None and condition.reason == names.READY
-        self._was_whole = is_ready and api.status.is_true(part, api.metadata.generation)
+        self._note()
 
     def has(self, subject: str, revision: str) -> bool:
         return any((repair.object, repair.revision) == (subject, revision) for repair in self._repairs)
@@ -39,31 +37,36 @@ class Repairs:
             self._ctx.event(names.REPAIRED, message)
 
     def check(self, kind: Kind, desired: Mapping[str, Any], exact: Sequence[str] = ()) -> bool:
-        """Notes a repair if the object has drifted, and returns whether it exists."""
+        """Notes a repair if the object, which the caller is about to keep, has drifted. Returns whether it exists."""
         name = desired["metadata"]["name"]
         found, subject = self._ctx.get(kind, name, desired["metadata"].get("namespace", "")), f"{kind.name} {name}"
-        kept = KeptObject(self._part, subject, digest(desired))
+        kept, last = KeptObject(self._part, subject, digest=digest(desired)), self._before.get(subject)
+        # Only what was there under this very description can have drifted.
+        if last and last.digest not in (None, kept.digest):
+            last = None
         if found is None:
-            if self._was_whole:
-                self.record(subject, f"absent at {self._ctx.now:%H:%M:%S}", f"created {subject} again, which was gone")
+            if last and last.uid:
+                self.record(subject, last.uid, f"created {subject} again, which was gone")
             self._note(replace(kept, written_generation=1))
             return False
         metadata = found["metadata"]
-        if "deletionTimestamp" in metadata:
-            return False
-        if field := self._ctx.difference(desired, exact=exact):
-            last, generation = self._before.get(subject), metadata.get("generation", 0)
+        exists, generation = "deletionTimestamp" not in metadata, metadata.get("generation", 0)
+        if exists and (field := self._ctx.difference(desired, exact=exact)):
             kept = replace(kept, written_generation=generation + 1)
-            # Only what was written for this very description can have drifted.
-            if last and last.digest == kept.digest:
-                # What still differs after our own write was changed by admission, not by drift.
-                if last.written_generation and generation <= last.written_generation:
-                    kept = last
-                else:
-                    self.record(subject, metadata["resourceVersion"], f"restored {field} of {subject}")
-        self._note(kept)
-        return True
+            # What still differs after our own write was changed by admission, not by drift.
+            if last and last.written_generation and generation <= last.written_generation:
+                kept = last
+            elif last and last.digest:
+                self.record(subject, metadata["resourceVersion"], f"restored {field} of {subject}")
+        self._note(replace(kept, uid=metadata["uid"]))
+        return exists
 
-    def _note(self, kept: KeptObject) -> None:
-        self._kept.append(kept)
+    def remember(self, kind: Kind, name: str, uid: str | None) -> None:
+        """For an object that is not being kept just now, so that creating it later counts as a repair."""
+        subject = f"{kind.name} {name}"
+        if uid := uid or self._before.get(subject, KeptObject("", "")).uid:
+            self._note(KeptObject(self._part, subject, uid))
+
+    def _note(self, *kept: KeptObject) -> None:
+        self._kept += kept
         self._ctx.entries("kept", self._kept, identity=["object"], ours={"part": self._part})

@@ -1,10 +1,8 @@
 import pytest
 
-from tests.operator.installation import AGENTS, CLASS, NAMESPACE, NODE_SELECTOR, SELECTED, pod_of, says
+from tests.operator.installation import ADMISSION, AGENTS, CLASS, NAMESPACE, NODE_SELECTOR, SELECTED, pod_of, says
 from tests.support.waiting import eventually
 from tidegate.sandbox import manifests
-
-ADMISSION = "admissionregistration.k8s.io/v1"
 
 
 def set_image(installation, image):
@@ -20,7 +18,9 @@ def test_an_empty_annotation_comes_back_and_other_peoples_keys_stay(installation
     installation.settle()
     with installation.new_repairs() as repairs:
         api.patch("Namespace", NAMESPACE, None, {"metadata": {"annotations": {NODE_SELECTOR: None, "theirs": "1"}}})
-        found = api.wait_for("Namespace", NAMESPACE, None, lambda each: NODE_SELECTOR in each["metadata"]["annotations"])
+        found = api.wait_for(
+            "Namespace", NAMESPACE, None, lambda each: NODE_SELECTOR in each["metadata"]["annotations"]
+        )
     assert found["metadata"]["annotations"].items() >= {NODE_SELECTOR: "", "theirs": "1"}.items()
     assert repairs == [f"restored metadata.annotations.{NODE_SELECTOR} of Namespace {NAMESPACE}"]
     assert repairs[0] in [event["message"] for event in api.list("Event", "default")]

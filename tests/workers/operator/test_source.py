@@ -10,8 +10,7 @@ from tidegate.schemas.crds import crd, stand_in
 from tidegate.schemas.resources import NetworkRule
 from tidegate.workers.operator import crds, source
 
-CRDS = [stand_in(gateway_api.GatewayClass), stand_in(gateway_api.Gateway)]
-CRDS = json.loads(json.dumps(CRDS))
+CRDS = json.loads(json.dumps([stand_in(gateway_api.GatewayClass), stand_in(gateway_api.Gateway)]))
 TEXT = yaml.safe_dump_all(CRDS)
 
 
@@ -22,7 +21,9 @@ TEXT = yaml.safe_dump_all(CRDS)
         TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
         TEXT.encode("utf-16"),
         f"# a comment\n---\n{TEXT}---\n{TEXT}---\n".encode(),
-        yaml.safe_dump_all([{"kind": "Namespace"}, "text", json.loads(json.dumps(crd(NetworkRule))), *CRDS[::-1]]).encode(),
+        yaml.safe_dump_all(
+            [{"kind": "Namespace"}, "text", json.loads(json.dumps(crd(NetworkRule))), *CRDS[::-1]]
+        ).encode(),
         json.dumps({"kind": "List", "items": CRDS}, indent="\t").encode(),
     ],
     ids=["plain", "notepad", "powershell", "twice", "among others", "json list"],
