@@ -4,7 +4,7 @@ import copy
 
 import yaml
 
-from tests.operator.installation import AGENTS, CLASS, CRD, DEFAULT, crd_name, says, write_stand_ins
+from tests.operator.installation import AGENTS, CLASS, CRD, DEFAULT, crd_name, pod_of, says, write_stand_ins
 from tests.support.objects import condition
 from tests.support.waiting import eventually
 from tests.support.web import serve
@@ -71,7 +71,7 @@ def test_crds_and_permissions_may_come_late_and_go_again(installation, api, tide
     assert f"{CRD} {crd_name('gatewayclasses')}" in [repair["object"] for repair in installation.repairs()]
 
 
-def test_a_source_is_fetched_only_when_needed_and_a_dead_worker_is_named(installation, api, tidegate):
+def test_the_source_is_fetched_only_when_needed_and_workers_die_and_upgrade_on_their_own(installation, api, tidegate):
     definitions = [stand_in(resource) for resource in gateway_api.KINDS]
     for name in crds.MANAGED - crds.REQUIRED:
         definitions.append(other := copy.deepcopy(definitions[0]))
@@ -99,3 +99,11 @@ def test_a_source_is_fetched_only_when_needed_and_a_dead_worker_is_named(install
         api.wait_for(*DEFAULT, lambda found: found["status"].get("repairs"))
         assert api.find(CRD, crd_name("httproutes"))
         assert server.requests == 1
+
+        for process in tidegate.processes[2:]:
+            process.stop()
+        with installation.new_repairs() as repairs:
+            tidegate.start("worker", "--image=example.test/tidegate:next")
+            api.wait_for(*AGENTS, lambda found: pod_of(found)["containers"][0]["image"].endswith(":next"))
+            installation.wait_until("Available")
+        assert repairs == [], "an upgrade is no repair"

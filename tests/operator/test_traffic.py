@@ -23,7 +23,6 @@ from tests.operator.installation import (
 from tests.support.waiting import eventually
 from tidegate.schemas import gateway_api
 
-VIP = "198.18.0.1"
 SPEC = {"gatewayClasses": [{"name": "tidegate", "parametersRef": {"name": "pingable"}}]}
 
 
@@ -53,7 +52,7 @@ def publish_service(api, lab):
     }
     route = {"parentRefs": [{"name": "web"}], "rules": [{"backendRefs": [{"name": "web", "port": 80}]}]}
     for each in (
-        manifest("AddressPool", "default", NAMESPACE, addresses=[f"{VIP}-198.18.0.9"]),
+        manifest("AddressPool", "default", NAMESPACE, addresses=["198.18.0.1-198.18.0.9"]),
         manifest("BGPPeer", "router", NAMESPACE, address=lab.router.ipv4, asn=65000, localASN=65000, bfd=True),
         manifest("Service", "web", NAMESPACE, "v1", ports=[{"port": 80}]),
         endpoints,
@@ -125,6 +124,7 @@ def test_a_connection_outlives_the_gatewayapi_and_uninstalling_leaves_nothing_st
 
     follow_the_docs(installation, 0)
     assert lab.router.routes(address) == []
+    assert not tidegate.status().get("installation")
     for kind in ("DaemonSet", "NetworkGateway", "GatewayClass", "NetworkRule", "AddressClaim", "RoleBinding"):
         assert api.list(kind, NAMESPACE if kind == "RoleBinding" else None) == []
     for process in (*tidegate.processes, *host.processes):

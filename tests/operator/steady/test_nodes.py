@@ -1,6 +1,6 @@
 import pytest
 
-from tests.operator.installation import NAMESPACE, SELECTED, node
+from tests.operator.installation import AGENTS, DEFAULT, NAMESPACE, SELECTED, node, pod_of
 from tests.support.objects import network_gateway
 
 
@@ -29,9 +29,14 @@ def test_gateways_follow_nodes_their_labels_and_the_selector(installation, api):
 
     installation.install(nodeAgent={"nodeSelector": {"edge": ""}})
     wait_for_gateways(api, "b")
-    installation.install(nodeAgent={"nodeSelector": {}})
+    api.patch(*DEFAULT, {"spec": {"nodeAgent": {"nodeSelector": {"edge": None}}}})
     wait_for_gateways(api, "a.example.test", "b")
-    api.delete("Node", "b")
+    api.wait_for(*AGENTS, lambda found: "nodeSelector" not in pod_of(found))
+    api.patch(*DEFAULT, {"spec": {"nodeAgent": None}})
+    wait_for_gateways(api, "a.example.test")
+    api.create(node("c"))
+    wait_for_gateways(api, "a.example.test", "c")
+    api.delete("Node", "c")
     wait_for_gateways(api, "a.example.test")
 
 
@@ -56,3 +61,16 @@ def test_a_gateway_written_by_hand_is_not_taken_over(installation, api):
     api.delete_all("Node")
     wait_for_gateways(api, "a")
     assert "ownerReferences" not in api.get("NetworkGateway", "a", NAMESPACE)["metadata"]
+
+
+def test_a_deleted_namespace_comes_back_with_its_agents_and_gateways(installation, api):
+    api.create(node("a"))
+    wait_for_gateways(api, "a")
+    uid = api.get("Namespace", NAMESPACE)["metadata"]["uid"]
+    with installation.new_repairs() as repairs:
+        api.delete("Namespace", NAMESPACE)
+        api.wait_for("Namespace", NAMESPACE, None, lambda found: found["metadata"]["uid"] != uid)
+        wait_for_gateways(api, "a")
+        api.wait_for(*AGENTS, bool)
+        installation.wait_until("Available")
+    assert f"created Namespace {NAMESPACE} again, which was gone" in repairs
