@@ -1,11 +1,14 @@
 """`tidegate replay`."""
 
 import sys
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tidegate.cli import options, sources
+from tidegate.cli.escaping import plain
+from tidegate.errors import TidegateError
 
 if TYPE_CHECKING:
     from tidegate.inspection.replay import Difference, Tally
@@ -26,7 +29,6 @@ def replay(
 
     Exits 0 if none differs, 1 if some do, and 2 if none could be replayed.
     """
-    from tidegate.errors import TidegateError
     from tidegate.inspection.replay import Scope, Tally
     from tidegate.inspection.rerun import rerun
     from tidegate.inspection.targets import resolve_object
@@ -34,15 +36,20 @@ def replay(
     from tidegate.schemas.wire import encode
     from tidegate.sdk.worker import Worker
 
-    declared, tally, found = load(worker) if worker else [], Tally(), []
-    for each in (declared or load([])) if pdb else ():
-        if isinstance(each, Worker):
-            _stop_in(each)
-    with sources.history(flags) as history, sources.progress("replaying", not (pdb or target or decision)) as advance:
+    tally, found = Tally(), []
+    # What a worker prints must not end up in the JSON. A progress bar would get in a debugger's way.
+    with (
+        redirect_stdout(sys.stderr if output == "json" else sys.stdout),
+        sources.history(flags) as history,
+        sources.progress("replaying", not (pdb or target or decision)) as advance,
+    ):
+        declared = load(worker) if worker else []
+        for each in (declared or load([])) if pdb else ():
+            if isinstance(each, Worker):
+                _stop_in(each)
         kind, key = resolve_object(history, target, flags["namespace"]) if target else (None, None)
-        for difference in rerun(
-            history, declared, Scope(*sources.bounds(history, flags), kind, key, decision), tally, advance
-        ):
+        scope = Scope(*sources.bounds(history, flags), kind, key, decision, None if target else flags["namespace"])
+        for difference in rerun(history, declared, scope, tally, advance):
             if output == "json":
                 found.append(difference)
             else:
@@ -51,18 +58,19 @@ def replay(
         click.echo(encode({"differences": found, "tally": tally}))
     else:
         _show_tally(tally)
-    if not (tally.same or tally.different) and (tally.skipped or decision):
-        raise TidegateError(
-            "nothing could be replayed" if tally.skipped else f"these workers have no decision #{decision}"
-        )
+    if not (tally.same or tally.different):
+        missing = f"these workers have no decision {f'#{decision}' if decision else 'that matches'}"
+        raise TidegateError("nothing could be replayed" if tally.skipped else missing)
     sys.exit(1 if tally.different else 0)
 
 
 def _stop_in(worker: "Worker") -> None:
+    """Stops on the reconciler's own first line, even if it is a coroutine or has decorators."""
+    import inspect
     import pdb
     from functools import wraps
 
-    reconcile = worker.reconcile
+    reconcile, code = worker.reconcile, inspect.unwrap(worker.reconcile).__code__
 
     @wraps(reconcile)
     def stopping(*arguments: Any) -> Any:
@@ -70,7 +78,7 @@ def _stop_in(worker: "Worker") -> None:
         debugger.reset()
 
         def on_call(frame: Any, event: str, argument: Any) -> Any:
-            if frame.f_code is reconcile.__code__:
+            if frame.f_code is code:
                 debugger.set_trace(frame)
                 return debugger.trace_dispatch
             return None
@@ -82,7 +90,6 @@ def _stop_in(worker: "Worker") -> None:
 
 
 def _show(difference: "Difference") -> None:
-    from tidegate.cli.terminal import plain
     from tidegate.inspection.targets import clock
 
     which = f"Decision #{difference.decision} by" if difference.decision else "A new decision by"
@@ -92,8 +99,6 @@ def _show(difference: "Difference") -> None:
 
 
 def _show_tally(tally: "Tally") -> None:
-    from tidegate.cli.terminal import plain
-
     for note in tally.notes:
         click.echo(plain(note))
     for reason, skipped in tally.skipped.items():

@@ -4,12 +4,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
-_CONTROLS |= {code: f"\\u{code:04x}" for code in (*range(0x202A, 0x202F), *range(0x2066, 0x206A))}
-
-
-def plain(value: object) -> str:
-    return str(value).translate(_CONTROLS)
+from tidegate.cli.escaping import plain as plain
 
 
 def text(value: object, style: str = "") -> Text:

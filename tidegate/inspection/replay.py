@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tidegate.inspection.fields import FieldChange, changes
+from tidegate.inspection.fields import FieldChange, changes, telling
 from tidegate.inspection.history import Decided, History, Logged
 from tidegate.inspection.sealed import Recording, run_sealed
 from tidegate.runtime.evaluation import Evaluation, begin
@@ -35,6 +35,10 @@ class Scope(NamedTuple):
     kind: str | None = None
     key: str | None = None
     decision: int | None = None
+    namespace: str | None = None
+
+    def covers(self, namespace: str, name: str) -> bool:
+        return self.namespace in (None, namespace) and self.key in (None, object_key(namespace, name))
 
 
 class Difference(msgspec.Struct, rename="camel"):
@@ -89,15 +93,16 @@ def summarise(result: Evaluation) -> dict[str, Any]:
     return summary(result.outcome, result.reason, result.message, requeue, writes)
 
 
-def differences(old: dict[str, Any], new: dict[str, Any]) -> list[FieldChange]:
+def differences(old: dict[str, Any], new: dict[str, Any], exact: bool = True) -> list[FieldChange]:
+    """Unless it is `exact`, writes that differ in nothing but their times are the same."""
     found = []
     for name in old | new:
         before, after = old.get(name), new.get(name)
-        if before != after:
-            found += list(changes(before, after, f"{name}: ")) or [FieldChange(name, before, after)]
-    return [
-        FieldChange(change.path.replace(": .", ": ").removesuffix(": "), change.old, change.new) for change in found
-    ]
+        if before == after:
+            continue
+        fields = telling(changes(before, after)) or ([FieldChange("", before, after)] if exact else [])
+        found += [FieldChange(f"{name}: {each.path}".removesuffix(": "), each.old, each.new) for each in fields]
+    return found
 
 
 class Replay:
@@ -126,12 +131,13 @@ class Replay:
                 *(history.decisions(name, scope.key, scope.since) for name in of_kind), key=lambda each: each.sequence
             )
         last = scope.decision or float("inf")
-        for done, decided in enumerate(
-            takewhile(lambda each: each.sequence <= last and each.time <= (scope.until or each.time), found)
-        ):
+        in_range = takewhile(lambda each: each.sequence <= last and each.time <= (scope.until or each.time), found)
+        for done, decided in enumerate(in_range):
             progress(done, history.decision_count)
             name = decided.decision.worker
             self.recorded_workers.add(name)
+            if not scope.covers(decided.decision.namespace, decided.decision.name):
+                continue
             if scope.decision not in (None, decided.sequence):
                 continue
             if name not in self._workers:

@@ -1,14 +1,25 @@
 """Runs a reconciler with no way out: recorded answers, virtual time, and no sockets, threads or processes."""
 
 import asyncio
+import sys
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import closing, suppress
+from contextvars import ContextVar
+from functools import cache
 from typing import Any, NoReturn
 
+from tidegate.errors import TidegateError
 from tidegate.runtime.evaluation import Evaluation, evaluate
 from tidegate.schemas.decisions import Call
 from tidegate.schemas.kinds import Kind
+
+_UNRECORDED = "it reaches outside without ctx.call"
+# Python's audit events for the blocking ways out. The loop below refuses the others.
+_WAYS_OUT = frozenset(
+    {"socket.connect", "socket.getaddrinfo", "socket.sendto", "socket.sendmsg", "subprocess.Popen", "os.system"}
+)
+_sealed_by: ContextVar["Recording | None"] = ContextVar("sealed_by", default=None)
 
 
 class Escape(Exception):
@@ -67,18 +78,47 @@ class _SealedLoop(asyncio.BaseEventLoop):
         pass
 
     def _leave(self, *args: Any, **kwargs: Any) -> NoReturn:
-        self._recording.refuse("it reaches outside without ctx.call")
+        self._recording.refuse(_UNRECORDED)
 
     run_in_executor = create_connection = create_datagram_endpoint = getaddrinfo = _leave  # type: ignore[assignment]
     create_unix_connection = sock_connect = subprocess_exec = subprocess_shell = _leave
 
 
+@cache
+def _guard_ways_out() -> None:
+    """An audit hook cannot be removed, so there is one, which acts only inside a sealed reconcile."""
+
+    def on_event(name: str, arguments: tuple[Any, ...]) -> None:
+        if name in _WAYS_OUT and (recording := _sealed_by.get()):
+            recording.refuse(_UNRECORDED)
+
+    sys.addaudithook(on_event)
+
+
+def _run_async(evaluation: Evaluation, recording: Recording) -> None:
+    with closing(_SealedLoop(recording)) as loop:
+        with suppress(Escape):
+            loop.run_until_complete(evaluate(evaluation))
+        left = asyncio.all_tasks(loop)
+        for task in left:
+            task.cancel()
+        if left:
+            with suppress(Escape):
+                loop.run_until_complete(asyncio.wait(left))
+
+
 def run_sealed(evaluation: Evaluation, recording: Recording) -> Evaluation:
-    running = evaluate(evaluation)
-    if not evaluation.ctx._worker.is_async:
-        with suppress(StopIteration):
-            running.send(None)
-        return evaluation
-    with closing(_SealedLoop(recording)) as loop, suppress(Escape):
-        loop.run_until_complete(running)
+    _guard_ways_out()
+    token = _sealed_by.set(recording)
+    try:
+        if evaluation.ctx._worker.is_async:
+            _run_async(evaluation, recording)
+        else:
+            with suppress(StopIteration):
+                evaluate(evaluation).send(None)
+    finally:
+        _sealed_by.reset(token)
+    # To the runtime, quitting pdb looks like a reconciler that failed.
+    if evaluation.message.startswith("BdbQuit"):
+        raise TidegateError("the replay was ended in the debugger")
     return evaluation

@@ -82,6 +82,8 @@ def check_range(history: History, since: float | None, until: float | None) -> s
         raise TidegateError("--since is later than --until")
     start = history.horizon.time
     available = f"history is whole from {clock(start)} to {clock(history.now)}"
+    if since and since > history.now:
+        raise TidegateError(f"--since is later than the log's end at {clock(history.now)}; times are in UTC")
     if until and until < start:
         raise TidegateError(f"that range is before the log's horizon; {available}")
     return f"part of that range is before the log's horizon; {available}" if since and since < start else None

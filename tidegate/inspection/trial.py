@@ -83,7 +83,7 @@ class Trial:
     def _try(self, item: Item, now: float) -> Difference | None:
         worker, key, recording = self._worker, object_key(item.namespace, item.name), Recording()
         result = begin(worker, Snapshot(self._view), key, now, recording)
-        selected = self._scope.key in (None, key)
+        selected = self._scope.covers(item.namespace, item.name)
         if selected:
             run_sealed(result, recording)
         copied = {
@@ -109,8 +109,7 @@ class Trial:
         plan, last = summarise(result) | {"requeue": None}, self._last_plans.pop(key, {})
         if result.own:
             self._last_plans[key] = plan
-        # A whole write stands for a difference in nothing but its times.
-        found = [change for change in differences(last, plan) if not isinstance(change.new, dict)]
+        found = differences(last or {"outcome": "done"}, plan, exact=False)
         if found and (result.steps or result.outcome == "failed"):
             self._tally.different += 1
             return Difference(None, now, worker.name, key, found, result.trace)
