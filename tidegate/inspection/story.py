@@ -38,6 +38,7 @@ class Story:
         self._explanation = explanation
         self._verbose = verbose
         self._told: set[int] = set()
+        self._last_reads: list[str] = []
         self.summary = Section(self._title(), list(self._conditions()))
         self.now = Section("Now", list(self._now()))
         # The newest first.
@@ -86,7 +87,7 @@ class Story:
             rows += self._causes("woken by", cause)
         else:
             rows.append(Row("woken by", describe_cause(decision.cause)))
-        rows += self._some("read", [describe_read(read, decision, account.kind) for read in decision.reads])
+        rows += self._reads(account)
         rows += self._some("called", [call.name for call in decision.calls])
         shown = decision.writes if self._verbose else decision.writes[:_MOST_ITEMS]
         for write in shown:
@@ -99,6 +100,14 @@ class Story:
         attempt = f", attempt {decision.attempt}" if decision.attempt > 1 else ""
         title = f"Decision #{account.sequence} by {decision.worker} at {clock(account.time)}{attempt}"
         return Section(title, rows, account)
+
+    def _reads(self, account: Account) -> Iterator[Row]:
+        reads = [describe_read(read, account.decision, account.kind) for read in account.decision.reads]
+        if len(reads) > 1 and reads == self._last_reads:
+            yield Row("read", "as above", "quiet")
+        else:
+            yield from self._some("read", reads)
+        self._last_reads = reads
 
     def _causes(self, label: str, first: Link) -> Iterator[Row]:
         """The chain up to where another section goes on with it."""
