@@ -8,16 +8,13 @@ from collections.abc import Callable
 from statistics import median
 
 import click
-import yaml
-from rich import box
 from rich.console import Console
-from rich.table import Table
 
+from bench.report import table
 from tidegate.sandbox import manifests
 from tidegate.sandbox.client import Client, Object, condition
 from tidegate.sandbox.stack import open_sandbox
 from tidegate.schemas import gateway_api
-from tidegate.schemas.crds import stand_in
 from tidegate.schemas.names import DEFAULT_POOL_NAMESPACE as NAMESPACE
 from tidegate.schemas.names import NODE_ACCOUNT
 
@@ -45,9 +42,8 @@ def operator(runs: int, tiny: bool) -> None:
     runs = 1 if tiny else runs
     seconds: dict[str, list[float]] = {name: [] for name in _TRIALS}
     with open_sandbox() as sandbox:
-        api, source = sandbox.cluster.api, sandbox.directory / "stand-ins.yaml"
-        source.write_text(yaml.safe_dump_all(map(stand_in, gateway_api.KINDS)))
-        sandbox.roles.configure(gateway_api_crds=source, resync=0)
+        api = sandbox.cluster.api
+        sandbox.roles.configure(resync=0)
         sandbox.roles.start_pipeline()
         api.create(INSTALLATION)
         _wait_until_available(api)
@@ -57,11 +53,11 @@ def operator(runs: int, tiny: bool) -> None:
                 _wait_until_available(api)
                 sandbox.roles.wait_until_idle()
                 seconds[name].append(trial(api))
-    table = Table("", "Median", "Fastest", "Slowest", "Ratio to a bare write", box=box.SIMPLE_HEAD)
+    results = table("", "Median", "Fastest", "Slowest", "Ratio to a bare write")
     for name, times in seconds.items():
         spread = (f"{each * 1000:.1f} ms" for each in (median(times), min(times), max(times)))
-        table.add_row(name, *spread, f"{median(times) / median(seconds['bare write']):.1f}")
-    Console(highlight=False).print(f"\n[bold]The operator's repairs (runs: {runs})[/]", table)
+        results.add_row(name, *spread, f"{median(times) / median(seconds['bare write']):.1f}")
+    Console(highlight=False).print(f"\n[bold]The operator's repairs (runs: {runs})[/]", results)
 
 
 def _wait_until_available(api: Client) -> None:

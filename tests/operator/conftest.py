@@ -4,8 +4,8 @@ from tests.operator.installation import open_installation
 
 
 @pytest.fixture
-def installation():
-    with open_installation() as opened:
+def installation(pytestconfig):
+    with open_installation(pytestconfig.getoption("--gateway-api-crds")) as opened:
         yield opened
 
 

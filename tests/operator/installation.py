@@ -3,14 +3,12 @@
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import pytest
-import yaml
-
 from tests.pipeline.support.accounts import environment_of
 from tests.pipeline.support.streams import Streams
 from tests.support.audit import WriteLog, audit_flags
 from tests.support.objects import condition
 from tests.support.waiting import eventually
+from tidegate.sandbox import gateway_crds
 from tidegate.sandbox.broker import NatsServer
 from tidegate.sandbox.cluster import Cluster
 from tidegate.sandbox.manifests import API_VERSION
@@ -18,11 +16,8 @@ from tidegate.sandbox.roles import Roles
 from tidegate.sandbox.scratch import scratch_directory
 from tidegate.sandbox.stack import tidegate_crds
 from tidegate.schemas import gateway_api
-from tidegate.schemas.crds import stand_in
 
 ROOT = Path(__file__).parents[2]
-REAL_CRDS = ROOT.parent / "shared" / "gateway-api" / "crds"
-needs_real_crds = pytest.mark.skipif(not REAL_CRDS.is_dir(), reason=f"Gateway API's CRDs are not in {REAL_CRDS}")
 
 CRD = "CustomResourceDefinition"
 NAMESPACE = "tidegate-gateway"
@@ -33,11 +28,6 @@ SELECTED = {"tidegate.dev/gateway": "true"}
 NODE_SELECTOR = "openshift.io/node-selector"
 ADMISSION = "admissionregistration.k8s.io/v1beta1"
 MUTATING_POLICIES = ["--feature-gates=MutatingAdmissionPolicy=true", f"--runtime-config={ADMISSION}=true"]
-
-
-def write_stand_ins(path):
-    path.write_text(yaml.safe_dump_all(stand_in(resource) for resource in gateway_api.KINDS))
-    return path
 
 
 def crd_name(plural):
@@ -138,8 +128,8 @@ class Installation:
 
 
 @contextmanager
-def open_installation():
-    """No role has been started."""
+def open_installation(source):
+    """No role has been started. With no source of CRDs, the operator installs stand-ins."""
     with (
         scratch_directory() as directory,
         closing(NatsServer(directory)) as nats,
@@ -149,6 +139,5 @@ def open_installation():
         Roles(directory / "roles", cluster.tidegate_kubeconfig, nats.url) as roles,
     ):
         nats.start()
-        source = REAL_CRDS if REAL_CRDS.is_dir() else write_stand_ins(directory / "stand-ins.yaml")
-        roles.configure(resync=0, gateway_api_crds=source)
+        roles.configure(resync=0, gateway_api_crds=gateway_crds.for_roles(source, directory))
         yield Installation(cluster, nats, roles)

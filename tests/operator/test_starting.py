@@ -4,10 +4,11 @@ import copy
 
 import yaml
 
-from tests.operator.installation import AGENTS, CLASS, CRD, DEFAULT, crd_name, pod_of, says, write_stand_ins
+from tests.operator.installation import AGENTS, CLASS, CRD, DEFAULT, crd_name, pod_of, says
 from tests.support.objects import condition
 from tests.support.waiting import eventually
 from tests.support.web import serve
+from tidegate.sandbox import gateway_crds
 from tidegate.schemas import gateway_api
 from tidegate.schemas.crds import stand_in
 from tidegate.workers.operator import crds
@@ -49,7 +50,7 @@ def test_crds_and_permissions_may_come_late_and_go_again(installation, api, tide
 
     let_the_watcher_read_udproutes(api, False)
     wait_for_states(api, udproutes="Error")
-    write_stand_ins(source)
+    source.write_text(yaml.safe_dump_all(gateway_crds.load(None)))
     api.wait_for(
         *DEFAULT, lambda found: condition(found, "CRDsReady")["message"].endswith(f": {crd_name('tcproutes')}")
     )
@@ -72,7 +73,7 @@ def test_crds_and_permissions_may_come_late_and_go_again(installation, api, tide
 
 
 def test_the_source_is_fetched_only_when_needed_and_workers_die_and_upgrade_on_their_own(installation, api, tidegate):
-    definitions = [stand_in(resource) for resource in gateway_api.KINDS]
+    definitions = gateway_crds.load(None)
     for name in crds.MANAGED - crds.REQUIRED:
         definitions.append(other := copy.deepcopy(definitions[0]))
         plural = name.partition(".")[0]

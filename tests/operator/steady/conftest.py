@@ -4,8 +4,8 @@ from tests.operator.installation import open_installation
 
 
 @pytest.fixture(scope="package")
-def running():
-    with open_installation() as opened:
+def running(pytestconfig):
+    with open_installation(pytestconfig.getoption("--gateway-api-crds")) as opened:
         opened.start()
         opened.install()
         opened.settle()

@@ -1,7 +1,9 @@
-from tests.operator.installation import CRD, DEFAULT, crd_name, needs_real_crds
+import pytest
+
+from tests.operator.installation import CRD, DEFAULT, crd_name
 from tidegate.schemas.gateway_api import BUNDLE_VERSION, CHANNEL, GROUP
 
-pytestmark = needs_real_crds
+pytestmark = pytest.mark.skipif("not config.getoption('--gateway-api-crds')", reason="needs the real CRDs")
 
 ROUTES = (CRD, crd_name("udproutes"), None)
 

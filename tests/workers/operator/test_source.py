@@ -3,7 +3,6 @@ import json
 import pytest
 import yaml
 
-from tests.operator.installation import REAL_CRDS, needs_real_crds
 from tests.support.web import serve
 from tidegate.schemas import gateway_api
 from tidegate.schemas.crds import crd, stand_in
@@ -75,8 +74,10 @@ def test_only_the_release_is_held_to_the_digest(monkeypatch):
             source.read(server.url)
 
 
-@needs_real_crds
-def test_the_pinned_digest_is_that_of_the_real_crds(monkeypatch):
-    with serve(b"\n---\n".join(file.read_bytes() for file in REAL_CRDS.iterdir())) as server:
+@pytest.mark.skipif("not config.getoption('--gateway-api-crds')", reason="needs the real CRDs")
+def test_the_pinned_digest_is_that_of_the_real_crds(monkeypatch, pytestconfig):
+    with serve(
+        json.dumps({"items": source.read(pytestconfig.getoption("--gateway-api-crds"))[::-1]}).encode()
+    ) as server:
         monkeypatch.setattr(source, "RELEASE", server.url)
         assert {each["metadata"]["name"] for each in source.read(server.url)} == crds.MANAGED
