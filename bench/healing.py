@@ -32,6 +32,8 @@ GATEWAY = {
     "spec": {"gatewayClassName": "tidegate", "listeners": [{"name": "web", "protocol": "TCP", "port": 80}]},
 }
 CLASS = ("GatewayClass", "tidegate", None)
+# For the status writes that follow a repair.
+_PAUSE_SECONDS = 0.3
 
 
 @click.command()
@@ -51,7 +53,7 @@ def operator(runs: int, tiny: bool) -> None:
         for _ in range(runs):
             for name, trial in _TRIALS.items():
                 _wait_until_available(api)
-                sandbox.roles.wait_until_idle()
+                time.sleep(_PAUSE_SECONDS)
                 seconds[name].append(trial(api))
     results = table("", "Median", "Fastest", "Slowest", "Ratio to a bare write")
     for name, times in seconds.items():
