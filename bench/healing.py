@@ -5,12 +5,11 @@ Each clock runs from just before a client's write until its watch shows the resu
 
 import time
 from collections.abc import Callable
-from statistics import median
 
 import click
-from rich.console import Console
 
-from bench.report import table
+from bench.figures import Beside, Figure
+from bench.results import publish
 from tidegate.sandbox import manifests
 from tidegate.sandbox.client import Client, Object, condition
 from tidegate.sandbox.stack import open_sandbox
@@ -55,11 +54,8 @@ def operator(runs: int, tiny: bool) -> None:
                 _wait_until_available(api)
                 time.sleep(_PAUSE_SECONDS)
                 seconds[name].append(trial(api))
-    results = table("", "Median", "Fastest", "Slowest", "Ratio to a bare write")
-    for name, times in seconds.items():
-        spread = (f"{each * 1000:.1f} ms" for each in (median(times), min(times), max(times)))
-        results.add_row(name, *spread, f"{median(times) / median(seconds['bare write']):.1f}")
-    Console(highlight=False).print(f"\n[bold]The operator's repairs (runs: {runs})[/]", results)
+    bare = [Beside("a bare write", seconds.pop("bare write"))]
+    publish("The operator's repairs", *(Figure(f"Repair of {name}", "s", runs, bare) for name, runs in seconds.items()))
 
 
 def _wait_until_available(api: Client) -> None:
@@ -107,5 +103,5 @@ _TRIALS = {
     "bare write": _bare_write,
     "namespace drift": _namespace_drift,
     "DaemonSet drift": _daemon_set_drift,
-    "wedged class": _wedged_class,
+    "a wedged class": _wedged_class,
 }

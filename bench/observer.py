@@ -4,19 +4,17 @@ import time
 from collections.abc import Callable
 
 from tidegate.sandbox.client import Client, Object
-from tidegate.sandbox.errors import SandboxError, WaitTimeout
+from tidegate.sandbox.errors import WaitTimeout
 
 
 class Observer:
-    """Lists when created, so create it before starting the clock."""
+    """Lists when created, so create it before starting the clock. With no namespace, it observes them all."""
 
-    def __init__(self, api: Client, namespace: str, holds: Callable[[Object], bool]) -> None:
+    def __init__(self, api: Client, namespace: str | None, holds: Callable[[Object], bool]) -> None:
         self._api = api
         self._holds = holds
         self._path = api.path("NetworkRule", None, namespace)
-        listing = api.request("GET", self._path)
-        self._version = listing["metadata"]["resourceVersion"]
-        self.pending = {rule["metadata"]["name"] for rule in listing["items"] if not holds(rule)}
+        self._list()
 
     def wait(self, check: Callable[[], None], timeout: float = 600) -> None:
         """`check` is called every few seconds, to give up early by raising."""
@@ -27,17 +25,23 @@ class Observer:
                 raise WaitTimeout(f"{len(self.pending)} rules are still pending after {timeout:g} s")
             self._watch()
 
+    def _list(self) -> None:
+        listing = self._api.request("GET", self._path)
+        self._version = listing["metadata"]["resourceVersion"]
+        self.pending = {rule["metadata"]["uid"] for rule in listing["items"] if not self._holds(rule)}
+
     def _watch(self) -> None:
         path = f"{self._path}?watch=true&resourceVersion={self._version}&timeoutSeconds=10"
         with self._api.open_stream(path, timeout=60) as events:
             for event in events:
                 rule = event["object"]
-                if event["type"] == "ERROR":
-                    raise SandboxError(f"the observer lost its watch: {rule['message']}")
+                if event["type"] == "ERROR":  # it fell behind what the API server remembers
+                    self._list()
+                    return
                 self._version = rule["metadata"]["resourceVersion"]
                 if self._holds(rule):
-                    self.pending.discard(rule["metadata"]["name"])
+                    self.pending.discard(rule["metadata"]["uid"])
                 else:
-                    self.pending.add(rule["metadata"]["name"])
+                    self.pending.add(rule["metadata"]["uid"])
                 if not self.pending:
                     return
