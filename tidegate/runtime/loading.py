@@ -1,7 +1,9 @@
 """Finds the workers that a command line names."""
 
+import codecs
 import importlib
 import importlib.util
+import os
 import sys
 import traceback
 from collections.abc import Iterable, Sequence
@@ -87,6 +89,9 @@ def _import_file(file: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, file.resolve())
     if not file.is_file() or spec is None or spec.loader is None:
         raise ConfigurationError(f"there is no Python file at {file}")
+    # What Windows PowerShell's `>` writes. Python would only complain of null bytes.
+    if os.access(file, os.R_OK) and file.read_bytes().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise ConfigurationError(f"{file} is in UTF-16; save it as UTF-8")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     sys.path.append(str(file.resolve().parent))
     try:

@@ -39,6 +39,13 @@ def listed(sources: Iterable[Source] | Source) -> list[Source]:
     return list(sources)
 
 
+def _definable(source: Source) -> type[Resource]:
+    kind = kind_of(source)
+    if isinstance(source, Kind):
+        raise ConfigurationError(f"defines= takes subclasses of tidegate.Resource; the CRD of {kind.name} needs fields")
+    return source
+
+
 def check_parameters(function: Callable[..., Any], *parameters: str) -> None:
     try:
         inspect.signature(function).bind(*parameters)
@@ -101,7 +108,7 @@ class Declaration:
         self.name = name
         self.module = module
         self.indexes = {(index.kind.id, index.text): index for index in indexes}
-        self.defines = tuple(defines)
+        self.defines = tuple(map(_definable, listed(defines)))
         self.deletes = deletes
         self.permissions = set(permissions)
         self.secrets = secrets
