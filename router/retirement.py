@@ -9,13 +9,17 @@ from tidegate.errors import TidegateError
 
 async def retire(session: Session, worker: str) -> None:
     broker, subjects = session.broker, session.broker.subjects
-    if worker not in {registration.name for registration in session.registrations()}:
+    registration = next((each for each in session.registrations() if each.name == worker), None)
+    if registration is None:
         raise TidegateError(f"no worker named {worker} is registered")
     for member in session.members():
         if any(offer.worker == worker for offer in member.offers):
             raise TidegateError(f"worker {worker} still runs in {member.instance}; stop it first")
     await session.registry.delete(worker)
-    # A follower has no consumer.
+    # A follower has no queue and no decisions.
+    if not registration.kind:
+        return
+    # The router may not have made its consumer yet.
     with suppress(Refused):
         await broker.api(f"CONSUMER.DELETE.{subjects.work_stream}.{worker}")
     for stream, prefix in ((subjects.work_stream, subjects.work), (subjects.decisions_stream, subjects.decisions)):
