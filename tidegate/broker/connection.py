@@ -113,6 +113,9 @@ class Broker:
         broker = cls(settings)
         try:
             await broker._open()
+            # The client connects through `asyncio.wait_for`, which in Python 3.11 can swallow a cancellation.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError
             yield broker
         except nats.errors.Error as error:
             raise Interrupted(f"the connection to NATS failed: {error}") from None
