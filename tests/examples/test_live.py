@@ -27,7 +27,7 @@ def export(tidegate, tmp_path):
     return write
 
 
-def test_rule_index_gets_existing_rules_and_its_export_is_a_regression_test(join, api, namespace, export, tmp_path):
+def test_rule_index_is_tried_on_an_export_then_run_then_replayed(tidegate, join, api, namespace, export, tmp_path):
     def wait_for_index(data):
         api.wait_for("ConfigMap", "rule-index", namespace, lambda index: index.get("data", {}) == data)
 
@@ -35,6 +35,8 @@ def test_rule_index_gets_existing_rules_and_its_export_is_a_regression_test(join
     api.create(network_gateway("edge", namespace))
     api.create(network_rule("web", namespace, web))
     api.wait_for("NetworkRule", "web", namespace, is_accepted)
+    trial = tidegate.run("replay", "--file", export(), "--worker", RULE_INDEX)
+    assert (trial.returncode, f"{namespace}/rule-index" in trial.stdout) == (1, True), trial
     join(RULE_INDEX)
     wait_for_index({"web": web})
     api.create(network_rule("dns", namespace, dns))

@@ -26,7 +26,7 @@ def installation(shared_cluster, nats, tmp_path_factory):
     with Roles(tmp_path_factory.mktemp("roles"), shared_cluster.tidegate_kubeconfig, nats.url) as roles:
         # A resync would repair a missed wake-up, and so hide it.
         roles.configure(resync=0)
-        roles.start_pipeline("rules")
+        roles.start_pipeline("rules", "gateway")
         yield roles
 
 

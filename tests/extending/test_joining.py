@@ -14,11 +14,11 @@ def widget(name, namespace, parts):
 
 
 def retire(tidegate, worker):
-    # A stopped pod's heartbeat takes a moment to lapse.
-    eventually(lambda: tidegate.run("retire", worker).returncode == 0)
+    result = eventually(lambda: "still runs" not in (ran := tidegate.run("retire", worker)).stderr and ran)
+    assert result.returncode == 0, result.stderr
 
 
-def test_a_file_joins_with_only_the_crds_and_rbac_printed_for_it(tidegate, cluster, api, namespace, writes):
+def test_a_file_joins_with_only_the_crds_and_rbac_printed_for_it(tidegate, cluster, api, namespace):
     def apply(*command):
         printed = tidegate.run(*command).stdout
         applied = cluster.kubectl("apply", "--server-side", "-f", "-", input=printed)
@@ -31,7 +31,7 @@ def test_a_file_joins_with_only_the_crds_and_rbac_printed_for_it(tidegate, clust
         return tidegate.start(role, *arguments, env=kubeconfig)
 
     file = WORKERS / "widgets.py"
-    built_in_roles = apply("rbac", "rules", "-n", namespace)
+    built_in_roles = apply("rbac", "rules", "gateway", "-n", namespace)
     tidegate["watcher"].stop()
     start("watcher", "tidegate-watcher")
     tidegate.wait_until_healthy()
