@@ -12,12 +12,13 @@ from bench.healing import operator
 from bench.idle import idle
 from bench.many_rules import many_rules
 from bench.results import DEFAULT_DIRECTORY
+from bench.routes import routes
 from bench.summary import report
 from bench.wake import wake
 from tidegate.errors import TidegateError
 from tidegate.sandbox.signals import Interrupted, interruptible
 
-BENCHMARKS = [wake, forwarding, many_rules, operator]
+BENCHMARKS = [wake, forwarding, many_rules, operator, routes]
 LONG_BENCHMARKS = [idle]
 
 
