@@ -137,7 +137,9 @@ def _hold_addresses(
     for address in result.new:
         ctx.claim(claim(address, wanted_pool))
     for held in result.held:
-        ctx.child(claim(held.spec.address, where))
+        desired = claim(held.spec.address, where)
+        # As a child it would be written once more, and that wakes every Gateway that waits for an address.
+        (ctx.claim if held.spec == desired.spec else ctx.child)(desired)
     for reserved in result.reserved:
         ctx.child(claim(reserved.spec.address, reserved.spec.pool))
 
@@ -157,19 +159,28 @@ def _serve_listeners(
     gateway: Gateway, placement: listeners.Placement | None, shortfall: Problem | None, ctx: tidegate.Context
 ) -> Problem | None:
     """Returns why some valid listener is not programmed."""
-    routes, statuses, first_problem = listeners.attached_routes(gateway, ctx), [], None
+    routes = listeners.attached_routes(gateway, ctx)
+    problems: dict[str, Problem | None] = {}
     left_out: set[str] = set()
     for listener in gateway.spec.listeners:
-        problem = shortfall
         if placement and not listener_problem(listener, gateway):
             rule, barred = listeners.build_rule(gateway, listener, routes[listener.name], placement, ctx)
             ctx.child(rule)
             left_out.update(barred)
-            problem = listeners.unprogrammed(gateway, listener, rule, ctx)
-            first_problem = first_problem or problem
+            problems[listener.name] = listeners.unprogrammed(gateway, listener, rule, ctx)
+    statuses = []
+    for listener in gateway.spec.listeners:
+        problem = problems.get(listener.name, shortfall)
+        # New listeners are reported together, or each rule's arrival would cost a write of the whole status.
+        if (
+            not problem
+            and listeners.ON_ITS_WAY in problems.values()
+            and not listeners.was_programmed(gateway, listener)
+        ):
+            problem = listeners.ON_ITS_WAY
         statuses.append(listeners.status(gateway, listener, len(routes[listener.name]), problem))
     ctx.entries("listeners", statuses, identity=["name"])
     if left_out:
         message = f"endpoints outside backendRanges, unusable or too many: {len(left_out)}, such as {min(left_out)}"
         ctx.condition(names.ENDPOINTS_LEFT_OUT, True, names.NOT_ALLOWED, message)
-    return first_problem
+    return next(filter(None, problems.values()), None)

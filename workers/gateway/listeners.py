@@ -16,6 +16,7 @@ from tidegate.workers.gateway.parameters import is_reserved
 
 _PARENT = ("spec.parentRefs[].namespace=@namespace", "spec.parentRefs[].name")
 ROUTES: tuple[Index[Route], ...] = (Index(TCPRouteIntent, *_PARENT), Index(UDPRouteIntent, *_PARENT))
+ON_ITS_WAY = Problem(names.PENDING, "waiting for the gateway nodes to apply its rules")
 
 
 class Placement(NamedTuple):
@@ -89,7 +90,7 @@ def unprogrammed(gateway: Gateway, listener: Listener, desired: NetworkRule, vie
     rule = view.get(NetworkRule, desired.name, desired.namespace)
     label = f"NetworkRule {desired.key}"
     if rule is None or rule.deleting:
-        return Problem(names.PENDING, f"waiting for {label}")
+        return ON_ITS_WAY
     for type in (names.ACCEPTED, names.PROGRAMMED):
         condition = rule.status.condition(type)
         if condition and condition.status == "False" and condition.reason != names.PENDING:
@@ -98,10 +99,14 @@ def unprogrammed(gateway: Gateway, listener: Listener, desired: NetworkRule, vie
     if rule.spec == desired.spec and rule.status.is_true(names.PROGRAMMED, rule.metadata.generation):
         return None
     # New endpoints on their way to the nodes do not make a serving listener flap.
-    before = (status for status in gateway.status.listeners if status.name == listener.name)
-    was_programmed = any(status.is_true(names.PROGRAMMED, gateway.metadata.generation) for status in before)
+    was_current = was_programmed(gateway, listener, gateway.metadata.generation)
     same_addresses = {address.value for address in gateway.status.addresses} == set(desired.spec.vip_addresses)
-    return None if was_programmed and same_addresses else Problem(names.PENDING, f"waiting for {label}")
+    return None if was_current and same_addresses else ON_ITS_WAY
+
+
+def was_programmed(gateway: Gateway, listener: Listener, generation: int | None = None) -> bool:
+    before = (status for status in gateway.status.listeners if status.name == listener.name)
+    return any(status.is_true(names.PROGRAMMED, generation) for status in before)
 
 
 def status(gateway: Gateway, listener: Listener, routes: int, waiting: Problem | None) -> ListenerStatus:

@@ -66,6 +66,25 @@ def test_an_endpoint_change_is_one_write(world):
     assert world.settle().writes == {("apply", "NetworkRule"): 1}
 
 
+def test_a_new_gateway_writes_its_claim_once(world):
+    world.put(make.gateway("new", "app", "tidegate"))
+    assert [verb for verb, kind in world.settle().writes.elements() if kind == "AddressClaim"] == ["create"]
+
+
+def test_new_listeners_are_programmed_in_one_write_and_serving_ones_stay_so(world):
+    def programmed():
+        gateway = world.settle().get(*GATEWAY)
+        statuses = (gateway["status"], *gateway["status"]["listeners"])
+        return [condition({"status": status}, "Programmed")["status"] == "True" for status in statuses]
+
+    world.unprogrammed_ports = {81, 82}
+    world.patch(*GATEWAY, {"spec": {"listeners": [make.listener(port) for port in (80, 81, 82)]}})
+    for port in (81, 82):
+        assert programmed() == [False, True, False, False]
+        world.unprogrammed_ports.remove(port)
+    assert programmed() == [True] * 4 and world.writes["status", "Gateway"] == 2
+
+
 def test_a_tenant_that_breaks_its_reference_still_gets_the_classs_edits(world):
     world.delete(*OWN_CONFIGURATION)
     world.patch(*CLASS_CONFIGURATION, {"spec": {"sourceRanges": ["10.1.0.0/16"]}})

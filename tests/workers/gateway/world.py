@@ -39,6 +39,7 @@ class World:
         self.log = Logbook(KINDS.values())
         self.view = View(needs_of([registration(worker) for worker in WORKERS]))
         self.writes = Counter()
+        self.unprogrammed_ports = set()
         self._keys = {}
         self.put(make.gateway_class("tidegate"))
         self.pool("default", "192.0.2.0/28", "2001:db8::/64")
@@ -101,6 +102,8 @@ class World:
 
     def _program_rules(self):
         for rule in self.list("NetworkRule"):
+            if rule["spec"]["port"] in self.unprogrammed_ports:
+                continue
             metadata = rule["metadata"]
             programmed = {"type": "Programmed", "status": "True", "observedGeneration": metadata["generation"]}
             if rule.get("status") != (status := {"conditions": [programmed]}):
