@@ -1,4 +1,4 @@
-"""Decides when every rule has reached a state, at a small constant cost for each change."""
+"""Decides when every object of a kind has reached a state, at a small constant cost for each change."""
 
 import time
 from collections.abc import Callable
@@ -10,10 +10,12 @@ from tidegate.sandbox.errors import WaitTimeout
 class Observer:
     """Lists when created, so create it before starting the clock. With no namespace, it observes them all."""
 
-    def __init__(self, api: Client, namespace: str | None, holds: Callable[[Object], bool]) -> None:
+    def __init__(
+        self, api: Client, namespace: str | None, holds: Callable[[Object], bool], kind: str = "NetworkRule"
+    ) -> None:
         self._api = api
         self._holds = holds
-        self._path = api.path("NetworkRule", None, namespace)
+        self._path = api.path(kind, None, namespace)
         self._list()
 
     def wait(self, check: Callable[[], None], timeout: float = 600) -> None:
@@ -22,7 +24,7 @@ class Observer:
         while self.pending:
             check()
             if time.monotonic() > deadline:
-                raise WaitTimeout(f"{len(self.pending)} rules are still pending after {timeout:g} s")
+                raise WaitTimeout(f"{len(self.pending)} objects are still pending after {timeout:g} s")
             self._watch()
 
     def _list(self) -> None:

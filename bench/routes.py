@@ -20,18 +20,16 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from statistics import median
 from typing import NamedTuple
 
 import aiohttp
 import click
 import msgspec
 import uvloop
-from rich.console import Console
 
+from bench.figures import Beside, Figure
 from bench.observer import Observer
-from bench.report import Run, print_comparison, table
-from bench.usage import Meter
+from bench.results import publish
 from tidegate.cli import options
 from tidegate.sandbox import gateway_manifests as make
 from tidegate.sandbox import manifests
@@ -60,7 +58,7 @@ class Request(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcome:
-    settling: Run
+    seconds: float
     writes: int
     # For each object, the writes that lead to what was stored.
     series: list[list[Request]]
@@ -83,15 +81,19 @@ def routes(count: int, runs: int, changes: int, gateway_api_crds: str | None, ti
         many.append(_run_tidegate(count, changes, gateway_api_crds))
         bare.append(_run_bare(count, many[-1].series, gateway_api_crds))
 
-    title = f"{count:,} routes settling (runs: {runs}, CRDs: {'real' if gateway_api_crds else 'stand-ins'})"
-    print_comparison(title, {"Tidegate": [each.settling for each in many], "bare client": bare}, baseline="bare client")
-    needed, made = sum(map(len, many[0].series)), median(each.writes for each in many)
-    click.echo(f"Write requests: {needed:,} by the bare client, {made:,.0f} by Tidegate")
-    times = table("Routes", "Median", "Fastest", "Slowest", f"Ratio to {FEW}")
-    for size, seconds in ((FEW, few.changes), (count, [change for each in many for change in each.changes])):
-        spread = (f"{pick(seconds) * 1000:.1f} ms" for pick in (median, min, max))
-        times.add_row(f"{size:,}", *spread, f"{median(seconds) / median(few.changes):.2f}")
-    Console(highlight=False).print("\n[bold]From an endpoint change to the new backend's first answer[/]", times)
+    shape = f"{count:,} routes, on {'real CRDs' if gateway_api_crds else 'stand-ins'}"
+    needed = [sum(map(len, each.series)) for each in many]
+    publish(
+        shape,
+        Figure(f"Settling {shape}", "s", [each.seconds for each in many], [Beside("a bare client", bare, at_most=2)]),
+        Figure("Write requests", "", [each.writes for each in many], [Beside("a bare client", needed)]),
+        Figure(
+            f"Endpoint change to packets, among {count:,} routes",
+            "s",
+            [change for each in many for change in each.changes],
+            [Beside(f"our {FEW}", few.changes, at_most=1.5)],
+        ),
+    )
 
 
 @contextmanager
@@ -126,7 +128,7 @@ def _run_tidegate(count: int, changes: int, crds: str | None) -> Outcome:
         api, roles = sandbox.cluster.api, sandbox.roles
         roles.configure(resync=0)
         roles.start_pipeline()
-        agent = start_agent(sandbox, lab.nodes[0], POOLS)
+        start_agent(sandbox, lab.nodes[0], POOLS)
         api.wait_for("NetworkGateway", lab.nodes[0].name, POOLS, manifests.is_ready)
         roles.wait_until_idle(600)
         observers = [
@@ -134,16 +136,15 @@ def _run_tidegate(count: int, changes: int, crds: str | None) -> Outcome:
             Observer(api, TEAM, manifests.is_programmed, kind="Gateway"),
         ]
         before = _writes(api)
-        meter = Meter([*roles.processes, agent, sandbox.nats, sandbox.cluster.apiserver, sandbox.cluster.etcd])
         started = time.perf_counter()
         api.create(make.gateway_class(CLASS))
         with ThreadPoolExecutor() as threads:
             list(threads.map(lambda observer: observer.wait(sandbox.check), observers))
-        settling = Run(time.perf_counter() - started, meter.read())
+        seconds = time.perf_counter() - started
         roles.wait_until_idle(600)
         writes, series = _writes(api) - before, list(_series(api))
         [address] = make.addresses(api.get("Gateway", "g0", TEAM))
-        return Outcome(settling, writes, series, [_change(api, lab, address, turn) for turn in range(changes)])
+        return Outcome(seconds, writes, series, [_change(api, lab, address, turn) for turn in range(changes)])
 
 
 def _writes(api: Client) -> int:
@@ -184,11 +185,10 @@ def _series(api: Client) -> Iterator[list[Request]]:
                 yield [report]
 
 
-def _run_bare(count: int, series: list[list[Request]], crds: str | None) -> Run:
+def _run_bare(count: int, series: list[list[Request]], crds: str | None) -> float:
     click.echo("the bare client", err=True)
     with _populated(count, crds) as (sandbox, _):
-        meter = Meter([sandbox.cluster.apiserver, sandbox.cluster.etcd])
-        return Run(uvloop.run(_send(sandbox, iter(series))), meter.read())
+        return uvloop.run(_send(sandbox, iter(series)))
 
 
 async def _send(sandbox: Sandbox, queue: Iterator[list[Request]]) -> float:

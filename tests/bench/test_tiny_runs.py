@@ -45,3 +45,10 @@ def test_idle_counts_writes(run):
 
 def test_the_operators_repairs_run_beside_a_bare_write(run):
     assert run("operator")["Repair of a wedged class"] == {"a bare write"}
+
+
+def test_routes_run_beside_a_bare_client_and_beside_few(run):
+    require_namespaces()
+    beside = run("routes")
+    assert beside["Write requests"] == {"a bare client"}
+    assert beside["Endpoint change to packets, among 21 routes"] == {"our 10"}
