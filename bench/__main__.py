@@ -14,11 +14,12 @@ from bench.many_rules import many_rules
 from bench.results import DEFAULT_DIRECTORY
 from bench.routes import routes
 from bench.summary import report
+from bench.soak import soak
 from bench.wake import wake
 from tidegate.errors import TidegateError
 from tidegate.sandbox.signals import Interrupted, interruptible
 
-BENCHMARKS = [wake, forwarding, many_rules, operator, routes]
+BENCHMARKS = [wake, forwarding, many_rules, operator, routes, soak]
 LONG_BENCHMARKS = [idle]
 
 
