@@ -59,7 +59,7 @@ class Appender:
                 await self._broker.stored(asyncio.shield(self._unconfirmed[0]))
                 self._unconfirmed.popleft()
         except Refused as error:
-            if error.code == WRONG_SEQUENCE:
+            if error.code in WRONG_SEQUENCE:
                 raise Interrupted("another watcher has written to the log") from None
             raise
 

@@ -91,6 +91,6 @@ class Bucket:
         try:
             return await self._broker.publish(self._prefix + key, encode(value), expected)
         except Refused as error:
-            if error.code == WRONG_SEQUENCE:
+            if error.code in WRONG_SEQUENCE:
                 return None
             raise

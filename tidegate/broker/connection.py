@@ -24,7 +24,8 @@ OUT_OF_STORAGE = "out of storage"
 
 NO_STREAM = 10059
 NO_MESSAGE = 10037
-WRONG_SEQUENCE = 10071
+# A cluster gives the second while another write to the subject is still being replicated.
+WRONG_SEQUENCE = (10071, 10164)
 NO_RESPONDERS = 503
 _STORAGE_CODES = (10023, 10028, 10047, 10077)
 
@@ -186,7 +187,8 @@ class Broker:
                 raise Interrupted(self._denied or f"NATS did not answer ({self._last_error or 'timed out'})") from None
         message = future.result()
         if not message.data and message.headers and message.headers.get("Status") == str(NO_RESPONDERS):
-            raise Refused(NO_RESPONDERS, "no stream answers; JetStream must be on (nats-server --jetstream)")
+            remedy = "JetStream must be on (nats-server --jetstream), and a cluster must have elected its leaders"
+            raise Refused(NO_RESPONDERS, f"no stream answers; {remedy}")
         return message.data
 
     async def stored(self, future: asyncio.Future[Msg]) -> int:
