@@ -26,7 +26,7 @@ def permissions(holder: Holder, user: str, prefix: str, workers: Iterable[str] =
     buckets = [f"KV_{leases}", f"KV_{registry}"]
     streams = [events, work, decisions, *buckets]
     followed = [events, *buckets, *([decisions] if holder in ("router", "person") else [])]
-    publish = _api(streams, "STREAM.INFO.{}") + _api([events] if holder == "node" else streams, "STREAM.MSG.GET.{}")
+    publish = _api(streams, "STREAM.INFO.{}") + _api(followed if holder == "node" else streams, "STREAM.MSG.GET.{}")
     publish += _api(
         followed, "CONSUMER.CREATE.{}", "CONSUMER.INFO.{}.*", "CONSUMER.DELETE.{}.*", "CONSUMER.MSG.NEXT.{}.*"
     )

@@ -32,6 +32,7 @@ class Reader:
         self._delivered = 0
         self._pending = 0
         self._expired = False
+        self._selective = False
         self._batch: list[Message] = []
         self._failure: Interrupted | None = None
         self._news = asyncio.Event()
@@ -44,6 +45,7 @@ class Reader:
     ) -> AsyncIterator["Reader"]:
         """From a time or a sequence on, or else from the last message of each subject on."""
         reader = cls(broker, stream)
+        reader._selective = bool(subject) or since is not None
         config: dict[str, object] = {
             "ack_policy": "none",
             "inactive_threshold": 10 * SECOND,
@@ -123,7 +125,7 @@ class Reader:
         while self.sequence < end and not (trust_pending and not self._pending and not self._batch):
             if batch := await self.next():
                 yield batch
-            elif await self._drained():
+            elif await self._drained() and not await self._still_to_come(end):
                 self.sequence = end
 
     async def catch_up(self) -> AsyncIterator[list[Message]]:
@@ -132,6 +134,10 @@ class Reader:
             async for batch in self.until(state.last_seq):
                 yield batch
         self.sequence = max(self.sequence, state.last_seq)
+
+    async def _still_to_come(self, sequence: int) -> bool:
+        """In a cluster, a server that is catching up may be the one that delivers. The leader answers this."""
+        return not self._selective and await self._broker.message(self._stream, sequence) is not None
 
     async def _drained(self) -> bool:
         reply = await self._broker.api(f"CONSUMER.INFO.{self._stream}.{self._consumer}")
