@@ -30,6 +30,7 @@ from tidegate.tasks import first_to_end, nap
 from tidegate.view.view import View, needs_of
 
 _TICK_SECONDS = 0.1
+_MOST_UNCONFIRMED = 1024
 
 _decode_decision = Decoder(Decision)
 _decode_item = Decoder(Item)
@@ -170,7 +171,8 @@ class _Shift:
         await first_to_end(self._dispatch(), self._keep_time(), self._find_lost_items(), self._compact())
 
     async def _dispatch(self) -> None:
-        unconfirmed: deque[asyncio.Future[Msg]] = deque()
+        # Bounded, since a cluster never answers what it drops during an election. `_find_lost_items` reissues that.
+        unconfirmed: deque[asyncio.Future[Msg]] = deque(maxlen=_MOST_UNCONFIRMED)
         while True:
             await nap(self._work_to_do, None)
             while unconfirmed and unconfirmed[0].done():
