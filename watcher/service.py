@@ -24,6 +24,7 @@ from tidegate.watcher.mirror import Mirror
 from tidegate.watcher.selection import choose
 
 _SURVEY_SECONDS = 2.0
+_FULL_DISK_SECONDS = 5.0
 
 
 class Watcher(Service):
@@ -35,6 +36,10 @@ class Watcher(Service):
         self._discoverer = Discoverer(kube)
         self._feed = Feed(Ledger)
         self._written = Ledger()
+        self._no_room = ""
+
+    def trouble(self) -> str:
+        return self._no_room or self.problem
 
     def measure(self) -> None:
         super().measure()
@@ -70,9 +75,20 @@ class Watcher(Service):
             await first_to_end(appender.supervise(), compactor.run(), self._mirror_kinds(session, appender))
         except Refused as error:
             if error.out_of_storage:
-                # No horizon can be published, so deletions must stay, but superseded versions can go.
-                await Compactor(broker, subjects.events_stream, clock, lambda _: False).compact(size_limit=0)
+                await self._make_room(session, error)
             raise
+
+    async def _make_room(self, session: Session, error: Refused) -> None:
+        """Each new attempt reads the whole log, so it waits first, and goes on saying why."""
+        broker, self._no_room = session.broker, str(error)
+        session.announce.set()
+        try:
+            # No horizon can be published, so deletions must stay, but superseded versions can go.
+            compactor = Compactor(broker, broker.subjects.events_stream, session.leases.server_time, lambda _: False)
+            await compactor.compact(size_limit=0)
+            await asyncio.sleep(_FULL_DISK_SECONDS)
+        finally:
+            self._no_room = ""
 
     async def _mirror_kinds(self, session: Session, appender: Appender) -> None:
         """Runs a mirror for each kind that is wanted now."""
