@@ -56,6 +56,8 @@ class Member(Record, frozen=True, kw_only=True):
     instance: str
     pid: int
     active: bool
+    # It has caught up with the log; a standby can then take over at once.
+    ready: bool = False
     problem: str = ""
     offers: tuple[Offer, ...] = ()
 

@@ -1,10 +1,8 @@
 """Publishes each worker's state to the log, as if it were a kind of object, so that reconcilers can read it."""
 
 import asyncio
-import time
 
 from tidegate.broker.role import Session
-from tidegate.broker.streams import PRESENCE_SECONDS
 from tidegate.kube.objects import clean
 from tidegate.schemas.registry import Registration, WorkerHealth, WorkerState
 from tidegate.schemas.wire import digest, encode
@@ -40,10 +38,8 @@ class Census:
             current = {
                 each.name: health(each, each.name in live, ledger) for each in session.registrations() if each.kind
             }
-            # After NATS has restarted, pods get time to come back before any is called stopped.
-            patient = time.monotonic() < session.started + PRESENCE_SECONDS
             for name, spec in current.items():
-                if spec.state != "Stopped" or not patient:
+                if spec.state != "Stopped" or session.knows_everyone:
                     body = encode({"metadata": {"name": name, "resourceVersion": digest(spec)}, "spec": spec})
                     await self._appender.put(kind.id, clean(kind, body), watched=False)
             for name in set(ledger.objects.get(kind.id, ())) - set(current):

@@ -26,6 +26,7 @@ class Bucket:
         self._prefix = f"$KV.{name}."
         self._expiry = expiry
         self.rows: dict[str, Row] = {}
+        self._last_heard = self._listening_since = 0.0
         self._clock_offset = time.time() - time.monotonic()
         self._listeners: list[tuple[str, Callable[[], None]]] = []
         self._reader: Reader
@@ -67,7 +68,11 @@ class Bucket:
             self.rows[key] = Row(message.data, message.sequence, now)
         if batch:
             self._clock_offset = batch[-1].timestamp / SECOND - now
-        if self._expiry:
+        if self._expiry and now - self._last_heard > self._expiry / 2:
+            # It is this process or NATS that was silent, which says nothing of those who write the rows.
+            self._listening_since = now
+        self._last_heard = now
+        if self._expiry and now - self._listening_since > self._expiry:
             for key in [key for key, row in self.rows.items() if now - row.seen > self._expiry]:
                 del self.rows[key]
                 changed.append(key)

@@ -82,6 +82,11 @@ class Session:
         self.in_touch = 0.0
         self.announce = asyncio.Event()
 
+    @property
+    def knows_everyone(self) -> bool:
+        """After NATS has restarted, processes get time to come back before any is taken for gone."""
+        return time.monotonic() > self.started + PRESENCE_SECONDS
+
     def members(self) -> list[Member]:
         return list(filter(None, map(_member, self.leases.values(MEMBER_KEYS))))
 
@@ -190,6 +195,7 @@ class Service(ABC):
             instance=self.instance,
             pid=os.getpid(),
             active=self.active,
+            ready=self.ready,
             problem=self.trouble(),
             offers=self.offers(),
         )

@@ -26,6 +26,8 @@ from tidegate.settings import Settings
 from tidegate.tasks import first_to_end, nap
 from tidegate.view.view import View, needs_of
 
+_PATIENCE_STEP = 0.5
+
 
 class WorkerPod(Service):
     def __init__(self, settings: Settings, kube: Kube, declared: Sequence[Declaration], role: Role) -> None:
@@ -40,6 +42,7 @@ class WorkerPod(Service):
         self._intakes: dict[str, Intake] = {}
         self._server_time: Callable[[], float] = time.time
         self._has_led: set[str] = set()
+        self._outranked: set[str] = set()
         followers = [each for each in declared if isinstance(each, Follower)]
         self._followers = [FollowerHost(each, self._feed, self._writer, self._offline) for each in followers]
 
@@ -90,8 +93,9 @@ class WorkerPod(Service):
         reconciler = Reconciler(worker, own.version, self._writer, self._pacer, session.leases.server_time)
         while True:
             while not await self._register(session, own):
-                await nap(changed, None)
+                await nap(changed, None if session.knows_everyone else _PATIENCE_STEP)
             self._has_led.add(own.name)
+            self._outranked.discard(own.name)
             intake = self._intakes[own.name] = Intake(
                 own.name, reconciler, session, self._feed, self.settings.concurrency
             )
@@ -109,12 +113,13 @@ class WorkerPod(Service):
         current, revision = _registered(session, own.name)
         if current and current.version == own.version:
             return True
-        if current:
+        if current and (current.release, own.name in self._has_led) > (own.release, False):
+            self._outranked.add(own.name)
             offers = (offer for member in session.members() for offer in member.offers)
-            alive = any((offer.worker, offer.version) == (current.name, current.version) for offer in offers)
-            newer = own.release > current.release or (own.release == current.release and own.name not in self._has_led)
-            if alive and not newer:
+            if any((offer.worker, offer.version) == (current.name, current.version) for offer in offers):
                 return False
+        if own.name in self._outranked and not session.knows_everyone:
+            return False
         # The bucket's echo of this write is what starts the intake.
         await session.registry.replace(own.name, revision, own)
         return False
