@@ -23,7 +23,7 @@ GATEWAY_VIPS = [f"198.18.3.{number}" for number in range(1, 8)]
 
 
 class World:
-    """`wanted` has each kind's specs by namespace and name. Only rules named `rival-*` ever have cause to be refused."""
+    """`wanted` has each kind's specs by namespace and name. Only rules named `rival-*` may ever be refused."""
 
     def __init__(self, api, seed, router="192.0.2.1", backend="192.0.2.10"):
         self._api = api
