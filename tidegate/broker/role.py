@@ -184,8 +184,9 @@ class Service(ABC):
         while True:
             await nap(session.announce, _HEARTBEAT_SECONDS)
             if self.problem and time.monotonic() - started > _STEADY_SECONDS:
-                log.info("recovered")
                 self.problem = ""
+                if not self.trouble():
+                    log.info("recovered")
             await self._beat(session)
 
     async def _beat(self, session: Session) -> None:
