@@ -44,6 +44,11 @@ class Proxy:
         """Close every open connection, dropping what was held back."""
         self._run(self._disconnect())
 
+    def redirect(self, target_port):
+        """Close every open connection, and lead new ones to another loopback port."""
+        self._target_port = target_port
+        self.disconnect()
+
     def close(self):
         self._loop.call_soon_threadsafe(self._server.close)
         self.disconnect()
