@@ -14,12 +14,13 @@ from bench.many_rules import many_rules
 from bench.results import DEFAULT_DIRECTORY
 from bench.routes import routes
 from bench.summary import report
+from bench.scaling import scaling
 from bench.soak import soak
 from bench.wake import wake
 from tidegate.errors import TidegateError
 from tidegate.sandbox.signals import Interrupted, interruptible
 
-BENCHMARKS = [wake, forwarding, many_rules, operator, routes, soak]
+BENCHMARKS = [wake, forwarding, many_rules, operator, routes, failover, scaling, soak]
 LONG_BENCHMARKS = [idle]
 
 
