@@ -7,21 +7,22 @@ from pathlib import Path
 import click
 
 from bench import machine
+from bench.failover import failover
 from bench.forwarding import forwarding
 from bench.healing import operator
 from bench.idle import idle
 from bench.many_rules import many_rules
 from bench.results import DEFAULT_DIRECTORY
 from bench.routes import routes
-from bench.summary import report
 from bench.scaling import scaling
 from bench.soak import soak
+from bench.summary import report
 from bench.wake import wake
 from tidegate.errors import TidegateError
 from tidegate.sandbox.signals import Interrupted, interruptible
 
-BENCHMARKS = [wake, forwarding, many_rules, operator, routes, failover, scaling, soak]
-LONG_BENCHMARKS = [idle]
+BENCHMARKS = [wake, forwarding, many_rules, operator, routes, failover, scaling]
+LONG_BENCHMARKS = [idle, soak]
 
 
 @click.group(commands=[*BENCHMARKS, *LONG_BENCHMARKS, report], invoke_without_command=True)

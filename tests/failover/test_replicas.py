@@ -33,6 +33,7 @@ def test_neither_load_nor_a_brief_stall_moves_a_lease(tidegate, api, streams, na
     for number in range(200):
         api.create(network_rule(f"web-{number}", namespace))
     api.create(network_gateway("edge", namespace))
+    terms = {process: process.log().count('"event": "active"') for process in tidegate.processes}
     with streams.tap(LEASES) as heard:
 
         def wait_for_renewals(count):
@@ -48,8 +49,8 @@ def test_neither_load_nor_a_brief_stall_moves_a_lease(tidegate, api, streams, na
         api.wait_for_all("NetworkRule", namespace, lambda rules: all(map(is_accepted, rules)))
     for role in LEASED:
         wait_for_replicas(tidegate, role, active=tidegate[role], standby=[standbys[role]])
-        assert tidegate[role].log().count('"event": "active"') == 1
-        assert '"event": "active"' not in standbys[role].log()
+        for process in (tidegate[role], standbys[role]):
+            assert process.log().count('"event": "active"') == terms[process]
 
 
 def test_a_replica_that_is_told_to_stop_hands_its_lease_over(tidegate, streams, scene):
