@@ -16,6 +16,7 @@ from tidegate.schemas.kinds import split_key
 from tidegate.schemas.kubernetes import NodeLease
 from tidegate.schemas.resources import BGPAdvertisement, BGPPeerIntent, NetworkGatewayIntent, NetworkRule, NodeReport
 from tidegate.schemas.resources.nodes import FailedRule, NodeReportSpec, Outage, Repair
+from tidegate.workers.node import traffic
 from tidegate.workers.node.announcer import Announcer
 from tidegate.workers.node.bgp.speaker import Speaker
 from tidegate.workers.node.kernel.forwarder import Forwarder, KernelUnavailable, forwarding_problems
@@ -81,7 +82,7 @@ class Agent:
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._reporter.run())
-            with closing(await self._open_kernel()) as forwarder:
+            with closing(await self._open_kernel()) as forwarder, traffic.reported(forwarder):
                 self._roster = Roster(self._node, forwarder.update)
                 tasks.create_task(self._announce(self._roster))
                 tasks.create_task(self._fetch_passwords())

@@ -23,6 +23,19 @@ class Service(NamedTuple):
     ping: bool = False
 
 
+class Count(NamedTuple):
+    packets: int
+    bytes: int
+
+
+class Traffic(NamedTuple):
+    """Of one service, since it was first put into the kernel."""
+
+    connections: int
+    inbound: Count
+    outbound: Count
+
+
 class Peer(NamedTuple):
     name: str
     address: str

@@ -24,6 +24,10 @@ def _leaving_key(service: Service) -> str:
     return f"leaving {service.vip} {service.protocol} {service.port}"
 
 
+def is_leaving(key: str) -> bool:
+    return " " in key
+
+
 class Roster:
     def __init__(self, node: str, forward: Forward) -> None:
         self._node = node

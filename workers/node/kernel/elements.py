@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from tidegate.workers.node.kernel import shares
+from tidegate.workers.node.kernel.ruleset import COUNTERS
 from tidegate.workers.node.model import Service
 
 MOST_TARGETS = 4096
@@ -77,7 +78,7 @@ def admitted_by(service: Service) -> list[ipaddress.IPv4Network | ipaddress.IPv6
 
 def estimated_elements(service: Service) -> int:
     per_target = 2 * shares.POINTS_PER_BACKEND if service.affinity else 8
-    return 1 + per_target * len(service.targets) + len(service.source_ranges)
+    return 1 + len(COUNTERS) + per_target * len(service.targets) + len(service.source_ranges)
 
 
 def elements_of(service: Service) -> Elements:
@@ -95,6 +96,7 @@ def elements_of(service: Service) -> Elements:
         elements.update({(f"{name}{version}", key): "" for key in keys})
 
     add("vips", [vip_of(service)])
+    elements.update({(f"{name}{version}", endpoint): "" for name in COUNTERS})
     if service.ping:
         add("pingable", [vip_of(service)])
     if (networks := admitted_by(service)) is not None:

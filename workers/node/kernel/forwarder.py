@@ -13,7 +13,7 @@ from tidegate.workers.node.kernel.libnftables import Nftables
 from tidegate.workers.node.kernel.netlink import Netlink
 from tidegate.workers.node.kernel.table import Restoration, Table
 from tidegate.workers.node.kernel.watch import TableWatch
-from tidegate.workers.node.model import Service
+from tidegate.workers.node.model import Service, Traffic
 
 # Abstract socket names belong to a network namespace, and are released when their process dies.
 _CLAIM = "\0tidegate-node"
@@ -102,6 +102,18 @@ class Forwarder:
         except OSError as error:
             findings.append(f"could not clear stale flows from connection tracking: {error}")
         return "; ".join(filter(None, findings)) or None
+
+    def traffic(self) -> dict[tuple[str, str], Traffic]:
+        """By rule and VIP. Any thread may call this one, at any time."""
+        rules = self._rules.copy()
+        with closing(Netlink()) as netlink:
+            counted = readback.read_traffic(netlink)
+        return {
+            (key, service.vip): counted[endpoint]
+            for key, services in rules.items()
+            for endpoint, service in services.items()
+            if endpoint in counted
+        }
 
     def close(self) -> None:
         """The kernel goes on forwarding."""

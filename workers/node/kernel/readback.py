@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from tidegate.workers.node.kernel import ruleset
-from tidegate.workers.node.kernel.elements import Elements, spell
+from tidegate.workers.node.kernel.elements import Elements, Endpoint, spell
 from tidegate.workers.node.kernel.netlink import Netlink, attribute, attributes, each_attribute
+from tidegate.workers.node.model import Count, Traffic
 
 # Numbers from linux/netfilter/nf_tables.h.
 _INET = 1
 _GET_TABLE, _GET_CHAIN, _GET_RULE, _GET_SET, _GET_ELEMENTS, _GET_GENERATION = (0xA00 + n for n in (1, 4, 7, 10, 13, 16))
 _TABLE_NAME, _TABLE_FLAGS, _DORMANT = 1, 2, 1
 _LIST_SET, _LIST_ELEMENTS = 2, 3
-_KEY, _DATA, _VALUE = 1, 2, 1
+_KEY, _DATA, _EXPRESSION, _VALUE = 1, 2, 7, 1
+_EXPRESSION_DATA, _BYTES, _PACKETS = 2, 1, 2
 # The attributes that decide what happens to a packet; the others are handles and counts.
 _MEANINGFUL = {_GET_CHAIN: (3, 4, 5, 7), _GET_RULE: (2, 4), _GET_SET: (2, 3, 4, 5, 6, 7)}
 
@@ -66,6 +68,25 @@ def read_vips(netlink: Netlink) -> list[str]:
     return vips
 
 
+def read_traffic(netlink: Netlink) -> dict[Endpoint, Traffic]:
+    """It leaves out an endpoint that was added or removed meanwhile: a zero would pass for a counter's reset."""
+    opened, inbound, outbound = (dict(_counts(netlink, name)) for name in ruleset.COUNTERS)
+    return {
+        endpoint: Traffic(opened[endpoint].packets, inbound[endpoint], outbound[endpoint])
+        for endpoint in opened.keys() & inbound.keys() & outbound.keys()
+    }
+
+
+def _counts(netlink: Netlink, counter: str) -> Iterator[tuple[Endpoint, Count]]:
+    for name in (f"{counter}4", f"{counter}6"):
+        with suppress(FileNotFoundError):
+            for parts in _element_parts(netlink, name):
+                if _KEY in parts and _EXPRESSION in parts:
+                    numbers = attributes(attributes(parts[_EXPRESSION])[_EXPRESSION_DATA])
+                    count = Count(int.from_bytes(numbers[_PACKETS]), int.from_bytes(numbers[_BYTES]))
+                    yield _text(attributes(parts[_KEY])[_VALUE], ruleset.SETS[name].key, name), count
+
+
 def fingerprint(netlink: Netlink) -> int:
     """Of our definition and of what the kernel now holds, elements aside.
 
@@ -81,14 +102,18 @@ def fingerprint(netlink: Netlink) -> int:
     return int.from_bytes(digest.digest())
 
 
-def _raw_elements(netlink: Netlink, name: str) -> Iterator[tuple[bytes, bytes]]:
+def _element_parts(netlink: Netlink, name: str) -> Iterator[dict[int, bytes]]:
     request = OUR_TABLE + attribute(_LIST_SET, name.encode() + b"\0")
     for listing in [reply.get(_LIST_ELEMENTS, b"") for reply in netlink.dump(_GET_ELEMENTS, _INET, request)]:
         for _, element in each_attribute(listing):
-            parts = attributes(element)
-            if _KEY not in parts:
-                raise Unusable("had a catch-all element")
-            yield attributes(parts[_KEY])[_VALUE], attributes(parts[_DATA])[_VALUE] if _DATA in parts else b""
+            yield attributes(element)
+
+
+def _raw_elements(netlink: Netlink, name: str) -> Iterator[tuple[bytes, bytes]]:
+    for parts in _element_parts(netlink, name):
+        if _KEY not in parts:
+            raise Unusable("had a catch-all element")
+        yield attributes(parts[_KEY])[_VALUE], attributes(parts[_DATA])[_VALUE] if _DATA in parts else b""
 
 
 def _text(data: bytes, fields: tuple[ruleset.Field, ...], set_name: str) -> str:

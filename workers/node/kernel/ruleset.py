@@ -19,12 +19,16 @@ _SEED = 0x7469_6465
 class Shape(NamedTuple):
     key: tuple[Field, ...]
     value: tuple[Field, ...] = ()
+    # The kernel then counts the packets that match each element.
+    counted: bool = False
 
     @property
     def shared(self) -> bool:
         """Whether several services can need one element. Other elements begin with their service's endpoint."""
         return self.key[:3] != _ENDPOINT
 
+
+COUNTERS = ("opened", "inbound", "outbound")
 
 # Each exists once for IPv4 and once for IPv6. All are hashes: a change to an interval set costs as much as its size.
 _SHAPES = {
@@ -37,6 +41,7 @@ _SHAPES = {
     "hairpins": Shape((*_ENDPOINT, "address")),
     "masqueraded_backends": Shape(("address", "port")),
     "preserved_backends": Shape(("address", "port")),
+    **dict.fromkeys(COUNTERS, Shape(_ENDPOINT, counted=True)),
 }
 SETS = {f"{name}{version}": shape for version in (4, 6) for name, shape in _SHAPES.items()}
 
@@ -56,11 +61,12 @@ def definition() -> str:
 def _set(name: str, shape: Shape, version: int) -> str:
     if not shape.value:
         types = {"address": f"ipv{version}_addr", "protocol": "inet_proto", "port": "inet_service"}
-        return f"set {name}{version} {{ type {' . '.join(types[field] for field in shape.key)}; }}"
+        counter = "counter; " if shape.counted else ""
+        return f"set {name}{version} {{ type {' . '.join(types[field] for field in shape.key)}; {counter}}}"
     # A number has no named type. Only maps use `typeof`, since nft forgets one of more than four fields.
     ip = _IP[version]
     examples = {"address": f"{ip} daddr", "protocol": "meta l4proto", "port": "th dport", "number": "numgen inc mod 1"}
-    key, value = (" . ".join(examples[field] for field in fields) for fields in shape)
+    key, value = (" . ".join(examples[field] for field in fields) for fields in (shape.key, shape.value))
     return f"map {name}{version} {{ typeof {key} : {value}; }}"
 
 
@@ -74,6 +80,7 @@ def _common_chains() -> dict[str, list[str]]:
     # An out-of-window segment is not translated, so whoever got it would reset the connection. A SYN is let through:
     # it is how a connection that is not ours looks when only its replies pass this node.
     stray = "ct state invalid tcp flags & syn == 0 {ip} saddr . tcp sport"
+    count = each_family("ct status dnat meta nfproto ipv{version} goto count{version}")
     return {
         "refuse": ["ct state invalid drop", "meta l4proto tcp reject with tcp reset", "reject"],
         "translate_incoming": ["type nat hook prerouting priority -110;", *translate],
@@ -82,8 +89,11 @@ def _common_chains() -> dict[str, list[str]]:
             "type filter hook prerouting priority -90;",
             *refuse,
             *each_family(stray + " @preserved_backends{version} drop"),
+            # What the node sends to itself was counted on its way out.
+            "iif lo accept",
+            *count,
         ],
-        "guard_own": ["type filter hook output priority -90;", *refuse],
+        "guard_own": ["type filter hook output priority -90;", *refuse, *count],
         "guard_local": [
             "type filter hook input priority -90;",
             *each_family(stray + " @masqueraded_backends{version} drop"),
@@ -109,7 +119,15 @@ def _family_chains(version: int) -> dict[str, list[str]]:
             ),
             "drop",
         ],
-        f"choose{version}": [f"dnat {ip} to {endpoint} . {draw} map @slots{version}" for draw in _draws(ip)],
+        f"choose{version}": [
+            f"{endpoint} @opened{version}",
+            *(f"dnat {ip} to {endpoint} . {draw} map @slots{version}" for draw in _draws(ip)),
+        ],
+        f"count{version}": [
+            f"meta l4proto {protocol} ct direction {direction} {original} @{counter}{version} accept"
+            for protocol in ("tcp", "udp")
+            for direction, counter in (("original", "inbound"), ("reply", "outbound"))
+        ],
         f"translate{version}": [
             f"{echo} {ip} daddr @pingable{version} redirect",
             f"{endpoint} @restricted{version} jump admit{version}",

@@ -30,6 +30,9 @@ class Driver:
     def repair(self):
         return self.forwarder.repair()
 
+    def traffic(self):
+        return self.forwarder.traffic()
+
     def forwarding_problems(self):
         return forwarding_problems()
 
