@@ -57,6 +57,10 @@ class NodeAgent(Model, frozen=True):
     ] = None
     tolerations: Annotated[tuple[dict[str, Any], ...], doc("As in a Pod.")] = ()
     resources: Annotated[dict[str, Any] | None, doc("Of the agent's container, as in a Pod.")] = None
+    metrics_port: Annotated[
+        Annotated[int, Meta(ge=1, le=65535)] | None,
+        doc("A port of each node's own address for metrics and probes. By default the agent opens none."),
+    ] = None
     service_account_name: Annotated[ObjectName | None, doc("By default the operator keeps one, tidegate-node.")] = None
     nats_url: Annotated[str | None, doc("Defaults to the operator's own.")] = field(default=None, name="natsURL")
     credentials_secret: Annotated[

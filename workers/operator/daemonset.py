@@ -72,6 +72,18 @@ def _container(name: str, image: str, *arguments: str) -> dict[str, Any]:
     }
 
 
+def _listen(container: dict[str, Any], port: int) -> None:
+    """On the node's own address only: a gateway's others face the outside."""
+    container["env"] += [
+        {"name": "HOST_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}},
+        {"name": "TIDEGATE_LISTEN", "value": f"[$(HOST_IP)]:{port}"},
+    ]
+    container["ports"] = [{"name": "metrics", "containerPort": port, "protocol": "TCP"}]
+    for probe, path, failures in (("livenessProbe", "/healthz", 6), ("readinessProbe", "/readyz", 3)):
+        request = {"path": path, "port": "metrics"}
+        container[probe] = {"httpGet": request, "timeoutSeconds": 3, "failureThreshold": failures}
+
+
 def daemon_set(agent: NodeAgent, namespace: str, defaults: Defaults) -> dict[str, Any]:
     image = agent.image or defaults.image
     node = _container("node", image, f"--namespace={namespace}", "--external-bird")
@@ -80,6 +92,8 @@ def daemon_set(agent: NodeAgent, namespace: str, defaults: Defaults) -> dict[str
         {"name": "TIDEGATE_PREFIX", "value": defaults.prefix},
     ]
     node["resources"] = agent.resources or {"requests": {"cpu": "50m", "memory": "128Mi"}}
+    if agent.metrics_port:
+        _listen(node, agent.metrics_port)
     # In a container of its own, so that its sessions outlive the agent.
     bird = _container("bird", image) | {"resources": {"requests": {"cpu": "10m", "memory": "32Mi"}}}
     # In memory, so that after a reboot BIRD does not announce what the kernel no longer forwards.
