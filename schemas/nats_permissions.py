@@ -31,9 +31,10 @@ def permissions(holder: Holder, user: str, prefix: str, workers: Iterable[str] =
         followed, "CONSUMER.CREATE.{}", "CONSUMER.INFO.{}.*", "CONSUMER.DELETE.{}.*", "CONSUMER.MSG.NEXT.{}.*"
     )
     subscribe = [f"{inbox_prefix(user)}.>"]
-    if holder == "person":
+    # A person can also run commands in a router's pod.
+    if holder in ("person", "router"):
         publish += [names.router_status, names.router_control]
-    else:
+    if holder != "person":
         publish.append(f"$KV.{leases}.member.{holder}.*")
     if holder in ("watcher", "router"):
         publish += [f"$KV.{leases}.lease.{holder}", *_api(streams, "STREAM.CREATE.{}")]

@@ -14,7 +14,7 @@ class Channel:
         self.downloads = 0
         self.failure = None
 
-    async def download(self, prefix, *, show_progress):
+    async def download(self, prefix, packages, *, show_progress):
         self.downloads += 1
         (prefix / "bin").mkdir(parents=True)
         for program in programs.PROGRAMS:

@@ -19,6 +19,7 @@ _COMMANDS = {
     "bird": "node",
     "crds": "manifests",
     "rbac": "manifests",
+    "chart-values": "manifests",
     "status": "status",
     "events": "events",
     "why": "why",
@@ -36,7 +37,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"tidegate.cli.{_COMMANDS[cmd_name]}"), cmd_name)
+        module = importlib.import_module(f"tidegate.cli.{_COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
 

@@ -1,5 +1,6 @@
 """The commands that print manifests."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,17 +8,36 @@ import click
 
 from tidegate.cli import options
 from tidegate.schemas.names import NODE_ACCOUNT
+from tidegate.schemas.rbac import Permission, account, rules, watcher_permissions
+from tidegate.sdk.declaration import Declaration
 
 _workers = click.argument("workers", nargs=-1, metavar="[NAME | module:attr | file.py]...")
 
 
-def _print(manifests: list[dict[str, Any]]) -> None:
+def as_yaml(manifests: list[dict[str, Any]]) -> str:
     import json
 
     import yaml
 
     # Through JSON, so that a shared part is written out and not as a YAML alias.
-    click.echo(yaml.safe_dump_all(json.loads(json.dumps(manifests)), sort_keys=False, width=120), nl=False)
+    return yaml.safe_dump_all(json.loads(json.dumps(manifests)), sort_keys=False, width=120)
+
+
+def _print(manifests: list[dict[str, Any]]) -> None:
+    click.echo(as_yaml(manifests), nl=False)
+
+
+def _needs(declared: Sequence[Declaration], all_kinds: bool = False) -> tuple[set[Permission], set[Permission]]:
+    """What these workers need of the API server, and what their watcher does."""
+    from tidegate.runtime.registration import permissions
+
+    kinds = [kind for worker in declared for kind in worker.kinds.values()]
+    return {needed for worker in declared for needed in permissions(worker)}, watcher_permissions(kinds, all_kinds)
+
+
+def chart_entry(declared: Sequence[Declaration]) -> dict[str, Any]:
+    own, watched = _needs(declared)
+    return {"names": [worker.name for worker in declared], "rules": rules(own), "watches": rules(watched)}
 
 
 @click.command()
@@ -52,18 +72,36 @@ def rbac(
     """Print the accounts and roles that workers and their watcher need."""
     from tidegate.runtime.loading import load
     from tidegate.runtime.registration import permissions
-    from tidegate.schemas.rbac import account, watcher_permissions
     from tidegate.workers.node.agent import node_agent
 
     declared = load(workers)
-    kinds = [kind for worker in declared for kind in worker.kinds.values()]
+    needs, watched = _needs(declared, all_kinds)
     # Roles for some workers have names of their own, so that applying them takes nothing from the others.
     suffix = f"-{declared[0].name}" if workers else ""
-    needs = [needed for worker in declared for needed in permissions(worker)]
-    manifests = account("tidegate-watcher", namespace, watcher_permissions(kinds, all_kinds), suffix)
+    manifests = account("tidegate-watcher", namespace, watched, suffix)
     manifests += account(account_name, namespace, needs, suffix)
     if any(worker.name == "rules" for worker in declared):
         manifests += account(
             NODE_ACCOUNT, node_namespace or namespace, permissions(node_agent("", "", Path())), local=True
         )
     _print(manifests)
+
+
+@click.command("chart-values")
+@click.argument("name")
+@click.argument("workers", nargs=-1, required=True, metavar="(module:attr | file.py)...")
+def chart_values(name: str, workers: tuple[str, ...]) -> None:
+    """Print Helm values that run your workers as the Deployment NAME.
+
+    A file is copied into the values. A module must be in the image, which the entry's `image` can name.
+    """
+    from tidegate.errors import ConfigurationError
+    from tidegate.runtime.loading import load
+
+    entry = chart_entry(load(workers))
+    paths = {each: Path(each) for each in workers if each.endswith(".py")}
+    files = {path.name: path.read_text("utf-8") for path in paths.values()}
+    if len(files) < len(paths):
+        raise ConfigurationError("two of these files have one name; rename one, since they will share a directory")
+    run = [paths[each].name if each in paths else each for each in workers]
+    _print([{"extraWorkers": {name: {"run": run, **entry, **({"files": files} if files else {})}}}])
