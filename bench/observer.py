@@ -15,6 +15,8 @@ class Observer:
     ) -> None:
         self._api = api
         self._holds = holds
+        # By name where that is unique, so that a caller can add to `pending` what it is about to create.
+        self._identity = "name" if namespace else "uid"
         self._path = api.path(kind, None, namespace)
         self._list()
 
@@ -30,7 +32,7 @@ class Observer:
     def _list(self) -> None:
         listing = self._api.request("GET", self._path)
         self._version = listing["metadata"]["resourceVersion"]
-        self.pending = {rule["metadata"]["uid"] for rule in listing["items"] if not self._holds(rule)}
+        self.pending = {rule["metadata"][self._identity] for rule in listing["items"] if not self._holds(rule)}
 
     def _watch(self) -> None:
         path = f"{self._path}?watch=true&resourceVersion={self._version}&timeoutSeconds=10"
@@ -42,8 +44,8 @@ class Observer:
                     return
                 self._version = rule["metadata"]["resourceVersion"]
                 if self._holds(rule):
-                    self.pending.discard(rule["metadata"]["uid"])
+                    self.pending.discard(rule["metadata"][self._identity])
                 else:
-                    self.pending.add(rule["metadata"]["uid"])
+                    self.pending.add(rule["metadata"][self._identity])
                 if not self.pending:
                     return
