@@ -10,13 +10,12 @@ import signal
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from statistics import median
 
 import click
-from rich.console import Console
 
+from bench.figures import Figure
 from bench.observer import Observer
-from bench.report import table
+from bench.results import publish
 from tidegate.sandbox import manifests
 from tidegate.sandbox.errors import WaitTimeout
 from tidegate.sandbox.process import Process
@@ -43,7 +42,7 @@ def failover(rules: tuple[int, ...], runs: int, tiny: bool) -> None:
     """Time fresh work after SIGKILL and SIGTERM of each role."""
     if tiny:
         rules, runs = (5,), 1
-    results = table("Role", "Signal", "Rules present", "Median", "Slowest", "Target")
+    figures = []
     vips = map(str, ipaddress.ip_network("10.0.0.0/8").hosts())
     with open_sandbox(controller_manager=False) as sandbox:
         for namespace in (PRESENT, FRESH):
@@ -58,10 +57,9 @@ def failover(rules: tuple[int, ...], runs: int, tiny: bool) -> None:
             for role in PIPELINE:
                 for number, target in TARGET_SECONDS.items():
                     seconds = [_run(sandbox, role, number, vips) for _ in range(runs)]
-                    figures = (f"{median(seconds):.2f} s", f"{max(seconds):.2f} s", f"{target} s")
-                    results.add_row(role, number.name, f"{count:,}", *figures)
-    title = f"From a signal until fresh work is done (runs: {runs})"
-    Console(highlight=False).print(f"\n[bold]{title}[/]", results)
+                    measure = f"{number.name} to the {role}, {count:,} rules present"
+                    figures.append(Figure(measure, "s", seconds, limit=target))
+    publish("From a signal until fresh work is done", *figures)
 
 
 def _add_rules(sandbox: Sandbox, vips: list[str]) -> None:

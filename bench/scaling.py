@@ -7,13 +7,12 @@ import asyncio
 import ipaddress
 import time
 from pathlib import Path
-from statistics import median
 
 import click
-from rich.console import Console
 
 from bench import waiting_worker
-from bench.report import table
+from bench.figures import Beside, Figure
+from bench.results import publish
 from tidegate.broker.connection import Broker
 from tidegate.sandbox import manifests
 from tidegate.sandbox.errors import WaitTimeout
@@ -36,7 +35,7 @@ def scaling(rules: int, concurrency: int, runs: int, tiny: bool) -> None:
     """Compare three worker processes with one."""
     if tiny:
         rules, runs = 24, 1
-    rates: dict[int, float] = {}
+    rates: dict[int, list[float]] = {}
     with open_sandbox(controller_manager=False) as sandbox:
         api, roles = sandbox.cluster.api, sandbox.roles
         api.create(manifests.namespace(NAMESPACE))
@@ -52,13 +51,12 @@ def scaling(rules: int, concurrency: int, runs: int, tiny: bool) -> None:
             for run in range(runs):
                 _wait_for_pods(sandbox, processes, rules)
                 seconds.append(asyncio.run(_run(sandbox, f"node-{processes}-{run}", rules)))
-            rates[processes] = rules / median(seconds)
-    results = table("Processes", "Reconciles a second", "Of the most possible", "Ratio to one")
-    for processes, rate in rates.items():
-        most = processes * concurrency / waiting_worker.WAIT_SECONDS
-        results.add_row(str(processes), f"{rate:.0f}", f"{rate / most:.0%}", f"{rate / rates[1]:.2f}")
-    title = f"{rules:,} reconciles of 50 ms, {concurrency} at once in each process (runs: {runs}, target: {TARGET})"
-    Console(highlight=False).print(f"\n[bold]{title}[/]", results)
+            rates[processes] = [rules / each for each in seconds]
+    one, most = PROCESSES
+    possible = most * concurrency / waiting_worker.WAIT_SECONDS
+    beside = [Beside("one process", rates[one], at_least=TARGET), Beside("the most possible", [possible])]
+    title = f"{rules:,} reconciles of 50 ms, {concurrency} at once in each process"
+    publish(title, Figure(f"Reconciles with {most} worker processes", "/s", rates[most], beside))
 
 
 def _wait_for_pods(sandbox: Sandbox, pods: int, keys: int) -> None:

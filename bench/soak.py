@@ -8,15 +8,15 @@ import ipaddress
 import random
 import time
 from collections import deque
+from collections.abc import Iterator
 from itertools import count
-from statistics import mean
 
 import click
 import psutil
-from rich.console import Console
 
+from bench.figures import Beside, Figure
 from bench.observer import Observer
-from bench.report import table
+from bench.results import publish
 from tidegate.broker.connection import Broker
 from tidegate.sandbox import manifests
 from tidegate.sandbox.client import Client
@@ -54,7 +54,10 @@ def soak(minutes: float, rate: float, rules: int, window: float, tiny: bool) -> 
             sandbox.check()
             samples.append(_memory(sandbox) | asyncio.run(_streams(sandbox)))
         Observer(sandbox.cluster.api, NAMESPACE, manifests.is_accepted).wait(sandbox.check, 60)
-    _print(f"{churn.changes:,} changes to {rules} rules in {minutes:g} minutes, with a window of {window:g} s", samples)
+    publish(
+        f"{churn.changes:,} changes to {rules} rules in {minutes:g} minutes, with a window of {window:g} s",
+        *_figures(samples),
+    )
 
 
 class _Churn:
@@ -110,12 +113,9 @@ async def _streams(sandbox: Sandbox) -> dict[str, float]:
     return sizes
 
 
-def _print(title: str, samples: list[dict[str, float]]) -> None:
+def _figures(samples: list[dict[str, float]]) -> Iterator[Figure]:
     third = len(samples) // 3
-    rows = table("", "First third, mean", "Middle third", "Last third", "Peak", "Last to first")
     for name in samples[0]:
         values = [sample[name] for sample in samples]
-        first, middle, last = (mean(values[part * third : (part + 1) * third]) for part in range(3))
-        figures = (f"{figure:,.1f}" for figure in (first, middle, last, max(values)))
-        rows.add_row(name, *figures, f"{last / first:.2f}" if first else "")
-    Console(highlight=False, width=120).print(f"\n[bold]{title}[/]", rows)
+        beside = [Beside("the first third", values[:third]), Beside("the middle third", values[third : 2 * third])]
+        yield Figure(f"{name}, in the last third", "", values[2 * third :], beside)

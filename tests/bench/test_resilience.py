@@ -6,9 +6,9 @@ import pytest
 
 ROLES = ("watcher", "router", "worker")
 ROWS = {
-    "failover": [rf"{role} +{signal} +5( +[\d.]+ s){{3}}" for role in ROLES for signal in ("SIGKILL", "SIGTERM")],
-    "scaling": [r"1 +\d+ +\d+% +1.00", r"3 +\d+ +\d+% +[\d.]+"],
-    "soak": [rf"{row}( +[\d,.]+){{5}}" for row in ("router, RSS in MB", "TIDEGATE_EVENTS, messages")],
+    "failover": [f"{signal} to the {role}, 5 rules present" for role in ROLES for signal in ("SIGKILL", "SIGTERM")],
+    "scaling": ["3 worker processes.*one process"],
+    "soak": [f"{row}, in the last third" for row in ("router, RSS in MB", "TIDEGATE_EVENTS, messages")],
 }
 
 
