@@ -15,13 +15,14 @@ from bench.many_rules import many_rules
 from bench.results import DEFAULT_DIRECTORY
 from bench.routes import routes
 from bench.scaling import scaling
+from bench.shapes import shapes
 from bench.soak import soak
 from bench.summary import report
 from bench.wake import wake
 from tidegate.errors import TidegateError
 from tidegate.sandbox.signals import Interrupted, interruptible
 
-BENCHMARKS = [wake, forwarding, many_rules, operator, routes, failover, scaling]
+BENCHMARKS = [wake, forwarding, many_rules, operator, routes, failover, scaling, shapes]
 LONG_BENCHMARKS = [idle, soak]
 
 

@@ -26,6 +26,7 @@ from tidegate.view.view import Change, View, stamp
 _LARGEST_FRESH_FAN_OUT = 16
 # An item can wait behind one reconcile, wait for its view, and then run.
 _TIMEOUTS_PER_DEADLINE = 3
+_RESYNC_STEP = 0.5
 
 _LANES = {"start": Lane.BULK, "lost-log": Lane.BULK, "retry": Lane.BULK, "requeue": Lane.BULK}
 _LANES |= {"upgrade": Lane.BACKGROUND, "resync": Lane.BACKGROUND}
@@ -227,7 +228,9 @@ class Routing:
         self._wake(key, Cause("overdue"))
 
     def _advance_resync(self, queue: Queue, now: float) -> None:
-        left = queue.resync_total * (1 - (now - queue.resync_start) / self._resync)
+        # In steps, because keys cost far less in a batch than one by one.
+        elapsed = (now - queue.resync_start) // _RESYNC_STEP * _RESYNC_STEP
+        left = queue.resync_total * (1 - elapsed / self._resync)
         while queue.resyncing and len(queue.resyncing) >= left + 1:
             key = queue.keys.get(queue.resyncing.pop())
             if key and not key.item and not key.failures:

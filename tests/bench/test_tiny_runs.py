@@ -52,3 +52,9 @@ def test_routes_run_beside_a_bare_client_and_beside_few(run):
     beside = run("routes")
     assert beside["Write requests"] == {"a bare client"}
     assert beside["Endpoint change to packets, among 21 routes"] == {"our 10"}
+
+
+def test_shapes_run_at_two_sizes(run):
+    require_namespaces()
+    beside = run("shapes")
+    assert beside["A rule on 2 nodes, until Programmed"] == {"our 1"} and len(beside) == 9
