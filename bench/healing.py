@@ -44,7 +44,6 @@ def operator(runs: int, tiny: bool) -> None:
     seconds: dict[str, list[float]] = {name: [] for name in _TRIALS}
     with open_sandbox() as sandbox:
         api = sandbox.cluster.api
-        sandbox.roles.configure(resync=0)
         sandbox.roles.start_pipeline()
         api.create(INSTALLATION)
         _wait_until_available(api)

@@ -126,7 +126,6 @@ def _run_tidegate(count: int, changes: int, crds: str | None) -> Outcome:
     click.echo(f"Tidegate with {count:,} routes", err=True)
     with _populated(count, crds) as (sandbox, lab):
         api, roles = sandbox.cluster.api, sandbox.roles
-        roles.configure(resync=0)
         roles.start_pipeline()
         start_agent(sandbox, lab.nodes[0], POOLS)
         api.wait_for("NetworkGateway", lab.nodes[0].name, POOLS, manifests.is_ready)

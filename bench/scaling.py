@@ -41,7 +41,7 @@ def scaling(rules: int, concurrency: int, runs: int, tiny: bool) -> None:
         api.create(manifests.namespace(NAMESPACE))
         for index in range(rules):
             api.create(manifests.network_rule(f"rule-{index}", NAMESPACE, str(FIRST_VIP + index)))
-        roles.configure(concurrency=concurrency, resync=0)
+        roles.configure(concurrency=concurrency)
         roles.start("watcher")
         roles.start("router")
         for processes in PROCESSES:

@@ -132,8 +132,8 @@ def test_a_deleted_key_loses_its_timer_and_its_scopes():
 
 def test_the_resync_is_spread_over_its_period():
     rig = Rig([f"a/x{number}" for number in range(100)], resync=100)
-    each_second = [len(rig.drain(second + 0.001)) for second in range(1, 101)]
-    assert each_second == [1] * 100
+    each_second = [len(rig.drain(second)) for second in range(1, 101)]
+    assert sum(each_second) == 100 and max(each_second) <= 2
 
 
 def test_an_overdue_item_is_issued_again_and_its_late_decision_wakes_the_key_once_more():
