@@ -9,7 +9,7 @@ Until it is activated, a router only follows. That is both how it rebuilds and h
 import heapq
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import count
 
 from tidegate.router.backlog import Lane
@@ -46,8 +46,12 @@ class Routing:
         self._item_ids = (f"{name}-{number}" for number in count(1))
         self._readers: Readers[Key] = Readers()
         self._now = 0.0
+        # For a shell that does not tick all the time.
+        self.clock: Callable[[], float] = lambda: self._now
+        self.on_earlier_timer: Callable[[], None] = lambda: None
         self._timers: list[tuple[float, int, Key]] = []
         self._timer_order = count()
+        self._most_timers = 1024
         self._by_kind: dict[str, list[Queue]] = {}
         self._by_owner_index: dict[str, Queue] = {}
 
@@ -122,14 +126,20 @@ class Routing:
         delay = key.queue.registration.debounce
         if delay and cause.trigger == "event" and (cause.kind, cause.key) != (key.queue.registration.kind, key.name):
             self._readers.unsubscribe(key)
-            self._set_timer(key, min(self._now + delay, key.due or math.inf))
+            self._set_timer(key, min(self.clock() + delay, key.due or math.inf))
             key.debounced = cause
         else:
             self._wake(key, cause, lane)
 
     def _set_timer(self, key: Key, due: float) -> None:
         key.due = due
+        if not self._timers or due < self._timers[0][0]:
+            self.on_earlier_timer()
         heapq.heappush(self._timers, (due, next(self._timer_order), key))
+        # Replaced timers stay in the heap until they are due, and on a standby for good.
+        if len(self._timers) > self._most_timers:
+            self._timers = sorted(timer for timer in self._timers if timer[2].due == timer[0])
+            self._most_timers = 1024 + 2 * len(self._timers)
 
     def _wake_lost(self) -> None:
         for queue in self.queues.values():
@@ -195,8 +205,6 @@ class Routing:
             due, _, key = heapq.heappop(self._timers)
             if key.due == due:
                 self._wake(key, key.debounced or Cause("retry" if key.failures else "requeue"))
-        if len(self._timers) > 1024 + 2 * sum(len(queue.keys) for queue in self.queues.values()):
-            self._timers = sorted(timer for timer in self._timers if timer[2].due == timer[0])
         if not self.active:
             return
         for queue in self.queues.values():

@@ -29,7 +29,8 @@ from tidegate.schemas.work import Item
 from tidegate.tasks import first_to_end, nap
 from tidegate.view.view import View, needs_of
 
-_TICK_SECONDS = 0.1
+_TICK_SECONDS = 0.5
+_POLL_SECONDS = 0.01
 _MOST_UNCONFIRMED = 1024
 
 _decode_decision = Decoder(Decision)
@@ -72,6 +73,8 @@ class _Shift:
         self._routing = Routing(feed.log, secrets.token_hex(4), router.settings.resync)
         self._leadership = Leadership(session.leases, router.role, router.instance)
         self._work_to_do = asyncio.Event()
+        self._timer_set = asyncio.Event()
+        self._routing.clock, self._routing.on_earlier_timer = time.monotonic, self._timer_set.set
         self._decided_up_to = 0
         self._consumers: set[str] = set()
 
@@ -164,7 +167,7 @@ class _Shift:
         left_over = await broker.last_of_each(subjects.work_stream, f"{subjects.work}>")
         end = (await broker.state(subjects.decisions_stream)).last_seq
         while self._decided_up_to < end:
-            await nap(self._work_to_do, _TICK_SECONDS / 10)
+            await nap(self._work_to_do, _POLL_SECONDS)
         self._routing.activate(map(_decode_item, left_over), time.monotonic())
         await broker.client.subscribe(subjects.router_status, cb=self._on_status)
         await broker.client.subscribe(subjects.router_control, cb=self._on_request)
@@ -189,7 +192,8 @@ class _Shift:
         while True:
             self._routing.tick(time.monotonic())
             self._work_to_do.set()
-            await asyncio.sleep(_TICK_SECONDS / 2)
+            due = self._routing.next_timer
+            await nap(self._timer_set, _TICK_SECONDS if due is None else min(_TICK_SECONDS, due - time.monotonic()))
 
     async def _find_lost_items(self) -> None:
         """Reissues an item that left WORK without a decision reaching us, well before its deadline."""

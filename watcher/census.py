@@ -33,8 +33,14 @@ class Census:
 
     async def run(self) -> None:
         kind, ledger, session = WorkerState.KIND, self._appender.ledger, self._session
+        surveyed = None
         while True:
+            await asyncio.sleep(_SURVEY_SECONDS if surveyed else 0)
             live = {offer.worker for member in session.members() for offer in member.offers}
+            facts = (live, session.registrations(), dict(ledger.states), session.knows_everyone)
+            if facts == surveyed:
+                continue
+            surveyed = facts
             current = {
                 each.name: health(each, each.name in live, ledger) for each in session.registrations() if each.kind
             }
@@ -45,4 +51,3 @@ class Census:
             for name in set(ledger.objects.get(kind.id, ())) - set(current):
                 await self._appender.remove(kind.id, name)
             await self._appender.set_state(kind.id, "synced", held=kind)
-            await asyncio.sleep(_SURVEY_SECONDS)

@@ -160,3 +160,12 @@ def test_a_new_epoch_wakes_keys_that_were_decided_on_a_lost_tail(lost, woken):
     rig = Rig(["a/x"])
     rig.log.records.append(Epoch(id="second", ancestors=(Position("first", len(rig.log.records) - lost),)))
     assert [item.cause.trigger for item in rig.drain()] == woken
+
+
+def test_replaced_timers_do_not_pile_up():
+    rig = Rig(["a/x"])
+    for size in range(3000):
+        rig.log.put(THING, "a", "x", spec=size)
+        rig.decide(rig.issue()[0], due=1000 + size)
+    assert len(rig.router._timers) < 1100
+    assert [item.cause.trigger for item in rig.issue(4000)] == ["requeue"]

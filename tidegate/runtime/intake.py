@@ -59,7 +59,8 @@ class Intake:
             while self._error is None:
                 now = time.monotonic()
                 if now >= self._round_end:
-                    self._round_end, self._asked = now + _ROUND_SECONDS, 0
+                    # On the second, so that all of a pod's workers wake together.
+                    self._round_end, self._asked = (now // _ROUND_SECONDS + 1) * _ROUND_SECONDS, 0
                     for _, ack in list(self._held.values()):
                         await client.publish(ack, b"+WPI")
                 if (free := self._slots - len(self._held) - self._asked) > 0:
