@@ -80,6 +80,10 @@ class Bucket:
             if any(key.startswith(prefix) for key in changed):
                 listener()
 
+    async def read(self, key: str) -> Message | None:
+        """Straight from the server."""
+        return await self._broker.message(self._stream, self._prefix + key)
+
     async def read_all(self, prefix: str = "") -> list[bytes]:
         """Straight from the server, with no need to open the bucket."""
         return await self._broker.last_of_each(self._stream, f"{self._prefix}{prefix}>")

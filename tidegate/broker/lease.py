@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from contextlib import suppress
 
 from tidegate.broker.bucket import Bucket
 from tidegate.broker.connection import Interrupted
@@ -49,12 +48,10 @@ class Leadership:
 
     async def release(self) -> None:
         """Lets a standby take over at once."""
-        row = self._leases.rows.get(self._key)
-        if self._revision:
-            # A renewal may have been stored after its task was cancelled.
-            ours = row.revision if row and _decode(row.data).holder == self._instance else 0
-            with suppress(Interrupted):
-                await self._leases.replace(self._key, max(self._revision, ours), Lease(holder=""))
+        # A renewal may be stored after its task was cancelled, so only the server knows the revision.
+        while (stored := await self._leases.read(self._key)) and _decode(stored.data).holder == self._instance:
+            if await self._leases.replace(self._key, stored.sequence, Lease(holder="")):
+                return
 
     async def _write(self, revision: int) -> bool:
         started = time.monotonic()
