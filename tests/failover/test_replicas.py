@@ -47,10 +47,12 @@ def test_neither_load_nor_a_brief_stall_moves_a_lease(tidegate, api, streams, na
             wait_for_renewals(renewals)
             process.thaw()
         api.wait_for_all("NetworkRule", namespace, lambda rules: all(map(is_accepted, rules)))
+        wait_for_renewals(12)
     for role in LEASED:
         wait_for_replicas(tidegate, role, active=tidegate[role], standby=[standbys[role]])
         for process in (tidegate[role], standbys[role]):
             assert process.log().count('"event": "active"') == terms[process]
+            assert "stopped delivering" not in process.log()
 
 
 def test_a_replica_that_is_told_to_stop_hands_its_lease_over(tidegate, streams, scene):

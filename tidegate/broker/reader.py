@@ -73,6 +73,9 @@ class Reader:
                 await broker.client.publish(f"$JS.API.CONSUMER.DELETE.{stream}.{reader._consumer}")
 
     async def _on_message(self, message: Msg) -> None:
+        if not message.reply and message.subject != f"{self._inbox}.{self._pulls}":
+            # The end of a pull that was given up during a stall. As news, it would count as one more silence.
+            return
         self._news.set()
         if message.reply:
             _, sequence, number, timestamp, self._pending = Delivery.of(message.reply)
@@ -81,7 +84,7 @@ class Reader:
                 self._failure = Interrupted(f"a message from {self._stream} went missing")
             self._credit -= 1
             self._batch.append(Message(message.subject, message.data, sequence, timestamp))
-        elif message.subject == f"{self._inbox}.{self._pulls}":
+        else:
             self._credit = 0
             status = message.headers or {}
             description = status.get("Description", "")
