@@ -67,7 +67,9 @@ class Graph:
         if from_x == x and y - from_y == _ROW:
             path = f"M{x + _WIDTH // 2} {from_y + _HEIGHT}V{y}"
         elif from_x > x:
-            path = f"M{from_x} {from_y + middle}H{x + _WIDTH + _GUTTER}V{y + middle}H{x + _WIDTH}"
+            # Off the middle, or it would run into a line that goes the other way.
+            low = middle + _GUTTER // 2
+            path = f"M{from_x} {from_y + low}H{x + _WIDTH + _GUTTER}V{y + middle}H{x + _WIDTH}"
         else:
             path = f"M{from_x if from_x == x else from_x + _WIDTH} {from_y + middle}H{x - _GUTTER}V{y + middle}H{x}"
         return f'<path class="edge" d="{path}" marker-end="url(#arrow)"/>'
@@ -94,4 +96,6 @@ class Graph:
         )
         if isinstance(link, Account) and link.sequence in self._explanation.timeline:
             box = f'<a href="#decision-{link.sequence}">{box}</a>'
-        return _text(_MARGIN // 2 - 4, y + 23, clock(link.time).partition("T")[2], "quiet") + box
+        # A decision is stored after its writes, so its start keeps the times in order.
+        began = link.decision.time if isinstance(link, Account) else link.time
+        return _text(_MARGIN // 2 - 4, y + 23, clock(began).partition("T")[2], "quiet") + box

@@ -115,6 +115,10 @@ def happening(logged: Logged, before: Logged | None) -> Happening:
     if event.deleted or "existence" in event.changed:
         what = "deleted" if event.deleted else "created"
     else:
-        what = f"{' and '.join(event.changed) or 'nothing visible'} changed"
         fields = list(changes(body_of(before), body_of(logged))) if before else []
+        aspects = list(event.changed)
+        # A new spec always brings a new generation.
+        if [field.path for field in fields if field.path.startswith("metadata")] == ["metadata.generation"]:
+            aspects = [aspect for aspect in aspects if aspect != "metadata"] or aspects
+        what = f"{' and '.join(aspects) or 'nothing visible'} changed"
     return Happening(logged.sequence, logged.time, event.kind, object_key(event.namespace, event.name), what, fields)
