@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from bench import machine
+from bench.debugging import debugging
 from bench.failover import failover
 from bench.forwarding import forwarding
 from bench.healing import operator
@@ -22,7 +23,7 @@ from bench.wake import wake
 from tidegate.errors import TidegateError
 from tidegate.sandbox.signals import Interrupted, interruptible
 
-BENCHMARKS = [wake, forwarding, many_rules, operator, routes, failover, scaling, shapes]
+BENCHMARKS = [wake, forwarding, many_rules, operator, routes, failover, scaling, shapes, debugging]
 LONG_BENCHMARKS = [idle, soak]
 
 
