@@ -1,6 +1,7 @@
 """The command group."""
 
 import importlib
+import io
 import sys
 
 import click
@@ -54,6 +55,9 @@ def tidegate() -> None:
 def main() -> None:
     # Kubernetes stores JSON nested up to 10,000 deep, and one such object must not stop its whole kind.
     sys.setrecursionlimit(11_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Objects hold any text, whatever the locale can show.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         tidegate(prog_name="tidegate")
     except TidegateError as error:
