@@ -65,8 +65,8 @@ class Wait(msgspec.Struct, rename="camel"):
     # When it is tried again even if nothing changes, and which changes wake it sooner.
     retry_at: float | None = None
     wakes_on: list[str] = []
-    # Why the worker itself is not running, if it is not.
-    trouble: str = ""
+    # The worker has no live pod.
+    stopped: bool = False
 
 
 class Explanation(msgspec.Struct, rename="camel"):

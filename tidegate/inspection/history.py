@@ -61,6 +61,10 @@ class History(ABC):
     # The present, or the time of an export.
     now: float
 
+    def stopped_workers(self) -> set[str]:
+        """Those known to have no live pod. An export does not know."""
+        return set()
+
     @abstractmethod
     def log(self) -> Iterator[Logged]:
         """Every record, in order."""

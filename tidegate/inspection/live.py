@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import AsyncGenerator, Coroutine, Iterator
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, closing, suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -23,6 +23,7 @@ from tidegate.schemas.control import Answer, Request
 from tidegate.schemas.decisions import Decision
 from tidegate.schemas.events import Event, Horizon
 from tidegate.schemas.kinds import object_key, split_key
+from tidegate.schemas.registry import MEMBER_KEYS, Member
 from tidegate.schemas.subjects import kind_tokens, token, untoken
 from tidegate.schemas.wire import Decoder, encode
 from tidegate.settings import Settings
@@ -101,8 +102,9 @@ class LiveHistory(History):
                 if not self._broker.client.is_connected:
                     self._run(self._connect())
             finally:
-                with suppress(Interrupted, RuntimeError):
-                    self._run(_close(batches))
+                # A reader that stopped early may let go of this only after the loop has been closed.
+                with suppress(Interrupted, RuntimeError), closing(_close(batches)) as closer:
+                    self._run(closer)
 
     async def _batches(
         self, stream: str, subject: str, end: int | None, start: int, since: float | None
@@ -184,6 +186,14 @@ class LiveHistory(History):
                     Decided(each.sequence, each.timestamp / SECOND, _decode_decision(each.data)) for each in messages
                 ]
             reach *= 16
+
+    def stopped_workers(self) -> set[str]:
+        beats: list[bytes] = []
+        # Heartbeats are kept in memory, so after NATS has restarted there may be no bucket.
+        with suppress(Refused):
+            beats = self._run(Bucket(self._broker, self._subjects.leases_bucket).read_all(MEMBER_KEYS))
+        live = {offer.worker for member in map(Decoder(Member), beats) for offer in member.offers}
+        return {worker.name for worker in self.workers if worker.kind} - live
 
     def ask_router(self, request: Request) -> int:
         async def ask() -> bytes:

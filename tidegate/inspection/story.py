@@ -70,8 +70,8 @@ class Story:
     def _wait(self, wait: Wait) -> Iterator[Row]:
         outcome = describe_outcome(wait.outcome, wait.reason, wait.message)
         yield Row(wait.worker, outcome, tone_of(wait.outcome))
-        if wait.trouble:
-            yield Row("", f"the worker is not running ({wait.trouble}); see `tidegate status`", "bad")
+        if wait.stopped:
+            yield Row("", "this worker has no live pod, so nothing happens until one is started", "bad")
         if wait.retry_at:
             left = wait.retry_at - self._explanation.time
             when = f"{clock(wait.retry_at)}, {f'in {left:.1f} s' if left >= 0 else f'due for {-left:.1f} s'}"

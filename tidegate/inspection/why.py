@@ -20,7 +20,6 @@ from tidegate.inspection.wording import describe_read
 from tidegate.schemas import names
 from tidegate.schemas.decisions import Write
 from tidegate.schemas.kinds import object_key
-from tidegate.schemas.registry import WorkerState
 from tidegate.schemas.resources import NetworkRule, NodeReport
 
 _LONGEST_CHAIN = 12
@@ -119,19 +118,16 @@ def _applied(report: Logged | None) -> int:
     return int(body_of(report).get("spec", {}).get("sequence", 0))
 
 
-def _wait(history: History, worker: str, last: Decided | None, current: Logged) -> Wait:
-    health = body_of(history.last_event(WorkerState.KIND.id, worker)).get("spec", {})
-    state = health.get("state", "Running")
-    trouble = "" if state == "Running" else ": ".join(filter(None, (state, health.get("message"))))
+def _wait(worker: str, last: Decided | None, current: Logged, stopped: bool) -> Wait:
     event = event_of(current)
     if last is None:
         if event.deleted:
-            return Wait(worker, "gone", trouble=trouble)
-        return Wait(worker, "queued", message="it has not been reconciled yet", trouble=trouble)
+            return Wait(worker, "gone", stopped=stopped)
+        return Wait(worker, "queued", message="it has not been reconciled yet", stopped=stopped)
     decision = last.decision
     if ("" if event.deleted else event.resource_version) not in decision.seen:
         message = f"it changed in event #{current.sequence}, and has not been reconciled since"
-        return Wait(worker, "queued", message=message, trouble=trouble)
+        return Wait(worker, "queued", message=message, stopped=stopped)
     # What it found empty is the likeliest thing that it waits for.
     reads = sorted(decision.reads, key=lambda read: (read.kind == event.kind, read.count > 0))
     return Wait(
@@ -142,7 +138,7 @@ def _wait(history: History, worker: str, last: Decided | None, current: Logged) 
         decision.attempt,
         retry_at=None if decision.due is None else last.time + decision.due,
         wakes_on=[describe_read(read, decision, event.kind) for read in reads],
-        trouble=trouble,
+        stopped=stopped,
     )
 
 
@@ -167,7 +163,7 @@ def explain(history: History, kind: str, key: str, limit: int) -> Explanation:
     assert current is not None
     own = sorted((decided for each in decisions.values() for decided in each), key=lambda each: each.sequence)
     investigation, body = _Investigation(history), body_of(current)
-    metadata = body.get("metadata", {})
+    metadata, stopped = body.get("metadata", {}), history.stopped_workers()
     return Explanation(
         kind=kind,
         key=key,
@@ -176,7 +172,7 @@ def explain(history: History, kind: str, key: str, limit: int) -> Explanation:
         conditions=list(_conditions(body.get("status"))),
         finalizers=metadata.get("finalizers", []),
         deleting="deletionTimestamp" in metadata,
-        now=[_wait(history, worker, each[-1] if each else None, current) for worker, each in decisions.items()],
+        now=[_wait(name, each[-1] if each else None, current, name in stopped) for name, each in decisions.items()],
         timeline=[investigation.add_decision(decided) for decided in own[-limit:]],
         last_event=investigation.add_event(current),
         decisions=investigation.decisions,
