@@ -1,0 +1,1 @@
+"""The debugging commands, as someone on call uses them."""
