@@ -13,7 +13,7 @@
 | `api` | its admin `Client` |
 | `namespace`, `new_namespace()` | fresh namespaces, emptied after the test |
 | `nats` | this test's own running `NatsServer` |
-| `tidegate` | `Roles` for that cluster and NATS, none started yet; a role that dies unasked fails the test |
+| `tidegate` | `Roles`, none started yet; a role that dies unasked, or a log that replays differently, fails the test |
 | `writes` | a `WriteLog` of the write requests that Tidegate made during this test |
 | `proxy(port)` | a `Proxy` to a loopback port, which can stall |
 | `lab` | a network of namespaces for real packets; see `tests/support/lab.py` |
@@ -33,6 +33,7 @@ from tests.support.audit import WriteLog, audit_flags
 from tests.support.lab import lab as lab
 from tests.support.namespaces import remove_namespace
 from tests.support.proxy import Proxy
+from tests.support.replaying import check_replay
 from tidegate.sandbox import manifests
 from tidegate.sandbox.broker import NatsServer
 from tidegate.sandbox.cluster import Cluster
@@ -139,6 +140,7 @@ def tidegate(cluster, nats, tmp_path, new_namespace):
     with Roles(tmp_path / "roles", cluster.tidegate_kubeconfig, nats.url) as roles:
         yield roles
         roles.check()
+        check_replay(roles)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ import pytest
 from tests.pipeline.support.accounts import environment_of
 from tests.support.audit import audit_flags
 from tests.support.lab import require_namespaces
+from tests.support.replaying import check_replay
 from tests.traffic.support.site import open_site
 from tidegate.sandbox.broker import NatsServer
 from tidegate.sandbox.cluster import Cluster
@@ -41,6 +42,7 @@ def installation():
         roles.environment |= account("node")
         roles.wait_until_healthy()
         yield Sandbox(directory, cluster, nats, roles)
+        check_replay(roles)
 
 
 @pytest.fixture

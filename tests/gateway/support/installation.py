@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tests.pipeline.support.accounts import environment_of
 from tests.support.audit import audit_flags
 from tests.support.lab import open_lab
+from tests.support.replaying import check_replay
 from tidegate.sandbox import gateway_crds, manifests
 from tidegate.sandbox.broker import NatsServer
 from tidegate.sandbox.cluster import Cluster
@@ -65,3 +66,4 @@ def install(crds):
         roles.wait_until_healthy()
         api.wait_for("NetworkGateway", node.name, POOLS, manifests.is_ready)
         yield installation
+        check_replay(roles)

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.replaying import check_replay
 from tidegate.sandbox.broker import NatsServer
 from tidegate.sandbox.roles import Roles
 from tidegate.sandbox.scratch import scratch_directory
@@ -22,6 +23,7 @@ def installation(shared_cluster, nats, tmp_path_factory):
         roles.configure(resync=0)
         roles.start_pipeline()
         yield roles
+        check_replay(roles)
 
 
 @pytest.fixture(autouse=True)

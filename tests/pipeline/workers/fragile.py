@@ -6,6 +6,8 @@ from pathlib import Path
 import tidegate
 from tidegate.schemas.resources import NetworkRule
 
+REPLAYS = False
+
 
 @tidegate.worker(NetworkRule, name="fragile")
 def reconcile(rule, ctx):

@@ -7,6 +7,8 @@ from pathlib import Path
 import tidegate
 from tidegate.schemas.resources import NetworkGatewayIntent, NetworkRuleIntent
 
+REPLAYS = False
+
 
 @tidegate.worker(NetworkRuleIntent, name="gated", reads=[NetworkGatewayIntent])
 async def reconcile(rule, ctx):
