@@ -1,6 +1,8 @@
 """Kubernetes' own kinds, with only the fields that Tidegate reads."""
 
-from tidegate.schemas.kinds import Conditions, Kind, Model, Resource
+from msgspec.structs import force_setattr
+
+from tidegate.schemas.kinds import Condition, Conditions, Kind, Model, Resource
 from tidegate.schemas.names import NODE_AGENT_LABEL
 
 EVENT = Kind("v1", "Event", "events")
@@ -85,8 +87,16 @@ class CRDSpec(Model, frozen=True):
     group: str
 
 
+class CRDStatus(Conditions, frozen=True):
+    # Null in a CRD that has just been created.
+    conditions: tuple[Condition, ...] | None = ()  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "conditions", self.conditions or ())
+
+
 class CustomResourceDefinition(Resource, frozen=True):
     KIND = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", namespaced=False)
 
     spec: CRDSpec
-    status: Conditions = Conditions()
+    status: CRDStatus = CRDStatus()
