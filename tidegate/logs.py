@@ -9,6 +9,16 @@ import structlog
 log = structlog.get_logger()
 
 
+class _Relay(logging.Handler):
+    """Gives what libraries log the same form as our own lines."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # asyncio says this whenever nats-py closes a TLS connection.
+        if "eof_received" not in str(record.msg):
+            level = logging.ERROR if record.levelno >= logging.ERROR else logging.WARNING
+            log.log(level, record.getMessage(), logger=record.name, exc_info=record.exc_info)
+
+
 def configure(level: str, style: str) -> None:
     as_json = style == "json" or (style == "auto" and not sys.stderr.isatty())
     processors: list[Any] = [
@@ -31,3 +41,5 @@ def configure(level: str, style: str) -> None:
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
         cache_logger_on_first_use=True,
     )
+    logging.basicConfig(handlers=[_Relay(logging.WARNING)], force=True)
+    logging.captureWarnings(True)

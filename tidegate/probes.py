@@ -2,20 +2,23 @@
 
 import asyncio
 import socket
+import sys
 import threading
 import time
 from collections.abc import Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import generate_latest
 
 from tidegate.broker.role import Service
 from tidegate.errors import ConfigurationError
+from tidegate.logs import log
 
 _TICK_SECONDS = 0.5
 _UNREADY_SECONDS = 3
 _PATIENCE_SECONDS = 2
+_CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
 class Probes:
@@ -25,6 +28,8 @@ class Probes:
         self._services = services
         self._ticked = time.monotonic()
         self._loop = asyncio.get_running_loop()
+        # Measuring clears gauges, which another scrape must not see.
+        self._scraping = threading.Lock()
 
     async def run(self) -> None:
         with self._server() as server:
@@ -36,7 +41,8 @@ class Probes:
     def answer(self, path: str) -> tuple[int, str]:
         stalled = time.monotonic() - self._ticked
         if path == "/metrics":
-            return 200, self._metrics()
+            with self._scraping:
+                return 200, self._metrics()
         if path not in ("/healthz", "/readyz"):
             return 404, "try /metrics, /healthz or /readyz\n"
         if stalled > (self._stuck_after if path == "/healthz" else min(self._stuck_after, _UNREADY_SECONDS)):
@@ -70,7 +76,7 @@ class Probes:
             def do_GET(self) -> None:
                 status, text = probes.answer(self.path.partition("?")[0])
                 self.send_response(status)
-                self.send_header("Content-Type", CONTENT_TYPE_LATEST)
+                self.send_header("Content-Type", _CONTENT_TYPE)
                 self.end_headers()
                 self.wfile.write(text.encode())
 
@@ -79,6 +85,10 @@ class Probes:
 
         class Server(ThreadingHTTPServer):
             address_family = socket.AF_INET6 if everywhere or ":" in host else socket.AF_INET
+
+            def handle_error(self, request: Any, client_address: Any) -> None:
+                if not isinstance(sys.exception(), OSError):
+                    log.exception("could not answer a probe or a scrape")
 
             def server_bind(self) -> None:
                 """Without the base class's reverse look-up, which can hang."""

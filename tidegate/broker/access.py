@@ -1,5 +1,8 @@
 """How to prove who we are to NATS. Files are read at every connection, so rotated ones are picked up."""
 
+import base64
+import json
+import re
 import ssl
 from pathlib import Path
 from typing import Any
@@ -32,6 +35,14 @@ def without_credentials(text: str) -> str:
     return ",".join(f"{scheme}://{rest.rpartition('@')[2]}" for scheme, _, rest in parts)
 
 
+def _user_in(creds: Path) -> str:
+    """The name in a credentials file's JWT."""
+    found = re.search(rb"USER JWT-+\s+[\w-]+\.([\w-]+)\..*NKEY SEED", creds.read_bytes(), re.DOTALL)
+    if not found:
+        raise ValueError(f"{creds} is not a NATS credentials file")
+    return str(json.loads(base64.urlsafe_b64decode(found[1] + b"==")).get("name", ""))
+
+
 def connection_options(settings: Settings) -> dict[str, Any]:
     """For nats-py's `connect`."""
     directory = Path(settings.nats_secret_dir) if settings.nats_secret_dir else None
@@ -49,13 +60,14 @@ def connection_options(settings: Settings) -> dict[str, Any]:
         if not user and (found := file(None, "user")):
             user, password = (path.read_text("utf-8-sig").strip() for path in (found, found.with_name("password")))
         if creds := file(settings.nats_creds, "creds"):
-            if b"NKEY SEED" not in creds.read_bytes():
-                raise ValueError(f"{creds} is not a NATS credentials file")
-            options["user_credentials"] = str(creds)
+            options |= {"user_credentials": str(creds), "inbox_prefix": inbox_prefix(_user_in(creds))}
+        if settings.nats_key and not certificate:
+            raise ValueError("--nats-key needs --nats-cert")
         if ca or certificate:
             options["tls"] = ssl.create_default_context(cafile=ca)
             if certificate:
-                options["tls"].load_cert_chain(certificate, file(settings.nats_key, "tls.key"))
+                # With no password given, an encrypted key would wait for one on the terminal.
+                options["tls"].load_cert_chain(certificate, file(settings.nats_key, "tls.key"), password="")
     except (OSError, ValueError) as error:
         files = getattr(error, "filename", None) or ", ".join(str(path) for path in (ca, certificate) if path)
         raise ConfigurationError(f"cannot use the NATS credentials{f' in {files}' if files else ''}: {error}") from None

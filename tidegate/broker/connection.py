@@ -158,6 +158,10 @@ class Broker:
             where = without_credentials(self.settings.nats_url)
             if "authorization" in f"{cause} {error}".lower():
                 raise Interrupted(f"NATS at {where} refuses these credentials; correct them") from None
+            if "certificate" in cause.lower():
+                raise Interrupted(
+                    f"TLS with NATS at {where} failed ({cause}); check --nats-ca and --nats-cert"
+                ) from None
             raise Interrupted(f"cannot reach NATS at {where} ({cause}); start it, or correct NATS_URL") from None
         self._inbox = self.client.new_inbox()
         await self.client.subscribe(f"{self._inbox}.*", cb=self._on_reply)
