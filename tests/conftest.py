@@ -29,16 +29,15 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.support.audit import WriteLog, audit_flags
+from tests.support import servers
+from tests.support.audit import WriteLog
 from tests.support.lab import lab as lab
 from tests.support.namespaces import remove_namespace
 from tests.support.proxy import Proxy
 from tests.support.replaying import check_replay
 from tidegate.sandbox import manifests
-from tidegate.sandbox.broker import NatsServer
 from tidegate.sandbox.cluster import Cluster
 from tidegate.sandbox.roles import Roles
-from tidegate.sandbox.scratch import scratch_directory
 from tidegate.sandbox.stack import tidegate_crds
 
 LOG_LINES = 80
@@ -51,9 +50,12 @@ def pytest_addoption(parser):
         metavar="FILE|DIR|URL",
         help="Gateway API's CRDs. Without them, the tests use stand-ins.",
     )
+    parser.addoption("--containers", action="store_true", help="Take NATS and Kubernetes (k3s) from Docker.")
 
 
 def pytest_configure(config):
+    if config.getoption("--containers"):
+        servers.require_docker()
     config.addinivalue_line("markers", "private_cluster(**options): run on a cluster of the test's own")
     config.addinivalue_line("markers", "lab(**layout): the shape of the `lab` fixture")
     config.addinivalue_line("markers", "both_crds: run on the real Gateway API CRDs, and again on stand-ins")
@@ -74,11 +76,8 @@ def pytest_runtest_makereport(item, call):
 
 
 @pytest.fixture(scope="session")
-def shared_cluster():
-    with (
-        scratch_directory() as directory,
-        Cluster(directory, crds=tidegate_crds(), apiserver_flags=audit_flags(directory)) as cluster,
-    ):
+def shared_cluster(pytestconfig):
+    with servers.open_cluster(pytestconfig, crds=tidegate_crds()) as cluster:
         yield cluster
 
 
@@ -86,10 +85,8 @@ def shared_cluster():
 def private_cluster(request):
     marker = request.node.get_closest_marker("private_cluster")
     options = {"crds": tidegate_crds(), "controller_manager": False, **(marker.kwargs if marker else {})}
-    with scratch_directory() as directory:
-        options["apiserver_flags"] = [*audit_flags(directory), *options.get("apiserver_flags", ())]
-        with Cluster(directory, **options) as cluster:
-            yield cluster
+    with servers.open_cluster(request.config, **options) as cluster:
+        yield cluster
 
 
 def _is_private(request):
@@ -128,9 +125,8 @@ def namespace(new_namespace):
 
 
 @pytest.fixture
-def nats():
-    with scratch_directory() as directory, closing(NatsServer(directory)) as server:
-        server.start()
+def nats(pytestconfig):
+    with servers.open_nats(pytestconfig) as server:
         yield server
 
 
@@ -145,6 +141,8 @@ def tidegate(cluster, nats, tmp_path, new_namespace):
 
 @pytest.fixture
 def writes(cluster):
+    if not isinstance(cluster, Cluster):
+        pytest.skip("k3s in a container keeps no audit log")
     return WriteLog(cluster.directory)
 
 

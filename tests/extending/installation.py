@@ -1,13 +1,11 @@
 """Fixtures for an installation that a file's tests share, and that their own workers join."""
 
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from tidegate.sandbox.broker import NatsServer
+from tests.support import servers
 from tidegate.sandbox.roles import Roles
-from tidegate.sandbox.scratch import scratch_directory
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
@@ -15,9 +13,8 @@ WORKERS = Path(__file__).parent / "workers"
 
 
 @pytest.fixture(scope="module")
-def nats():
-    with scratch_directory() as directory, closing(NatsServer(directory)) as server:
-        server.start()
+def nats(pytestconfig):
+    with servers.open_nats(pytestconfig) as server:
         yield server
 
 

@@ -1,19 +1,16 @@
 """Tests that disturb no process. Those of one file share a running installation with the built-in workers."""
 
-from contextlib import closing
 
 import pytest
 
+from tests.support import servers
 from tests.support.replaying import check_replay
-from tidegate.sandbox.broker import NatsServer
 from tidegate.sandbox.roles import Roles
-from tidegate.sandbox.scratch import scratch_directory
 
 
 @pytest.fixture(scope="module")
-def nats():
-    with scratch_directory() as directory, closing(NatsServer(directory)) as server:
-        server.start()
+def nats(pytestconfig):
+    with servers.open_nats(pytestconfig) as server:
         yield server
 
 
