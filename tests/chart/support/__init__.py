@@ -1,0 +1,1 @@
+"""Runs what the chart renders, with no kubelet."""
