@@ -2,7 +2,7 @@
 
 Each run has every kind of fault once. For a long one, with its faults printed as they come:
 
-    CHAOS_FAULTS=1000 CHAOS_SEED=7 ./dev test tests/chaos -k cluster -s
+    CHAOS_FAULTS=1000 CHAOS_SEED=7 ./dev test tests/chaos -k and-nodes -s
 """
 
 import os
