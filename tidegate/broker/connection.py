@@ -162,7 +162,9 @@ class Broker:
                 raise Interrupted(
                     f"TLS with NATS at {where} failed ({cause}); check --nats-ca and --nats-cert"
                 ) from None
-            raise Interrupted(f"cannot reach NATS at {where} ({cause}); start it, or correct NATS_URL") from None
+            # A server that dislikes our certificate may just hang up.
+            suspects = "NATS_URL or --nats-cert" if "tls" in options else "NATS_URL"
+            raise Interrupted(f"cannot reach NATS at {where} ({cause}); start it, or correct {suspects}") from None
         self._inbox = self.client.new_inbox()
         await self.client.subscribe(f"{self._inbox}.*", cb=self._on_reply)
 

@@ -111,6 +111,8 @@ class Kube:
         self._headers: dict[str, str] = {}
         self._loaded = 0.0
         self._suspect = False
+        # Why the credentials could not be read again, which is the real cause of a 401.
+        self._stale = ""
         self._loading = asyncio.Lock()
 
     @classmethod
@@ -137,7 +139,7 @@ class Kube:
         self._headers = {"User-Agent": "tidegate"}
         if token := configuration.api_key.get("BearerToken"):
             self._headers["Authorization"] = token.strip()
-        self._loaded, self._suspect = time.monotonic(), False
+        self._loaded, self._suspect, self._stale = time.monotonic(), False, ""
         # The last pool but one may still carry watches.
         while len(self._pools) > 2:
             await self._pools.pop(0).close()
@@ -152,7 +154,7 @@ class Kube:
                     await self._load()
                 except ConfigurationError as error:
                     # A file may be half replaced. Until it is mended, the old credentials get their chance.
-                    self._loaded = time.monotonic()
+                    self._loaded, self._stale = time.monotonic(), str(error)
                     if self._suspect:
                         raise ApiError(401, str(error)) from None
 
@@ -176,6 +178,9 @@ class Kube:
             _count(response.status).inc()
             if response.status >= 300:
                 self._suspect |= response.status == 401
+                if response.status == 401 and self._stale:
+                    response.release()
+                    raise ApiError(401, self._stale)
                 raise ApiError.from_body(
                     response.status, await response.read(), response.headers.get("Retry-After", "")
                 )

@@ -1,6 +1,5 @@
 """Tests that disturb no process. Those of one file share a running installation with the built-in workers."""
 
-
 import pytest
 
 from tests.support import servers
