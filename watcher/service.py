@@ -121,6 +121,10 @@ class Watcher(Service):
                         mirrors[kind] = (mirror, asyncio.create_task(mirror.run()))
                 if await session.broker.get(session.broker.subjects.events_stream, marker) is None:
                     raise Interrupted("the log has been purged")
+                if (
+                    await session.broker.state(session.broker.subjects.events_stream)
+                ).last_seq > appender.ledger.sequence:
+                    raise Interrupted("someone else has written to the log")
                 await nap(changed, _SURVEY_SECONDS)
         finally:
             await cancel(*(task for _, task in mirrors.values()))

@@ -115,8 +115,11 @@ class Feed(Generic[L]):
         try:
             await self._apply_record(log, message)
         except Garbled as error:
-            # Someone else's message. It fences the watcher, whose next list mends whatever it hides.
+            # It takes the place of whatever was last on its subject, so all must see the log as a new reader does.
+            if log is self.log:
+                raise Interrupted(f"a stranger has written to {message.subject}; rebuilding the view") from None
             logger.warning("ignored a message in the log", subject=message.subject, cause=str(error))
+            log.garbled_at = message.sequence
         log.sequence = message.sequence
 
     async def _apply_record(self, log: L, message: Message) -> None:

@@ -25,7 +25,7 @@ from tidegate.schemas.events import Event, Horizon
 from tidegate.schemas.kinds import object_key, split_key
 from tidegate.schemas.registry import MEMBER_KEYS, Member
 from tidegate.schemas.subjects import kind_tokens, token, untoken
-from tidegate.schemas.wire import Decoder, encode
+from tidegate.schemas.wire import Decoder, Garbled, encode
 from tidegate.settings import Settings
 
 T = TypeVar("T")
@@ -116,6 +116,12 @@ class LiveHistory(History):
                 yield batch
 
     def _logged(self, message: Message) -> Logged | None:
+        try:
+            return self._decoded(message)
+        except Garbled:
+            return None
+
+    def _decoded(self, message: Message) -> Logged | None:
         subjects, subject = self._subjects, message.subject
         record: LogRecord
         if subject.startswith(subjects.events):

@@ -15,6 +15,8 @@ class Log(ABC):
     def __init__(self) -> None:
         self.sequence = 0
         self.horizon = 0
+        # The last message that was no record. It may hide an object until its kind is listed again.
+        self.garbled_at = 0
         self.epoch = Epoch(id="")
         self.states: dict[str, KindState] = {}
         # Epochs whose lists vouch for this log, and those that a reader has seen further into than this log goes.
@@ -46,7 +48,9 @@ class Log(ABC):
         state = self.states.get(kind)
         if state is None:
             return KindState(kind=kind, state="unwatched", message="the watcher has not listed it yet")
-        if state.state in ("synced", "missing") and state.listed not in self._trusted:
+        if state.state in ("synced", "missing") and (
+            state.listed not in self._trusted or state.since < self.garbled_at
+        ):
             return KindState(kind=kind, state="unavailable", message=LOST, since=state.since)
         return state
 
