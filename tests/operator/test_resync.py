@@ -32,11 +32,15 @@ def test_a_settled_installation_writes_nothing_and_the_resync_repairs_what_no_ev
     assert installation.writes.since_reset() == []
     assert installation.repairs() == []
 
-    api.patch("Namespace", NAMESPACE, None, {"metadata": {"annotations": {NODE_SELECTOR: None}}})
-    api.wait_for("Namespace", NAMESPACE, None, lambda found: found["metadata"]["annotations"].get(NODE_SELECTOR) == "")
-
-    def repairing_decisions():
+    def is_restored_by_a_resync():
+        api.patch("Namespace", NAMESPACE, None, {"metadata": {"annotations": {NODE_SELECTOR: None}}})
+        api.wait_for(
+            "Namespace", NAMESPACE, None, lambda found: found["metadata"]["annotations"].get(NODE_SELECTOR) == ""
+        )
+        installation.settle()
         decisions = (each for each in installation.decisions() if each["worker"] == "operator-namespace")
-        return [each for each in decisions if NODE_SELECTOR in str(each.get("writes")) and "restored" in str(each)]
+        repairing = [each for each in decisions if NODE_SELECTOR in str(each.get("writes"))]
+        return repairing[-1]["cause"]["trigger"] == "resync"
 
-    assert eventually(repairing_decisions)[0]["cause"]["trigger"] == "resync"
+    # An edit during a reconcile is caught by comparing its reads instead, so it may take another edit.
+    eventually(is_restored_by_a_resync)

@@ -30,7 +30,8 @@ def test_the_printed_crds_and_rbac_are_all_that_the_roles_need(tidegate, cluster
     for role, verb, resource in [
         ("watcher", "patch", "networkrules"),
         ("watcher", "list", "secrets"),
-        ("worker", "delete", "networkrules"),
+        ("worker", "delete", "customresourcedefinitions"),
+        ("worker", "patch", "nodes"),
         ("worker", "get", "secrets"),
     ]:
         answer = cluster.kubectl("auth", "can-i", verb, resource, f"--as=system:serviceaccount:default:tidegate-{role}")

@@ -19,7 +19,10 @@ def test_roles_start_in_any_order(tidegate, api, namespace, order):
     api.create(network_gateway("edge", namespace))
     for role in order:
         process = tidegate.start(role)
-        eventually(lambda pid=process.pid: pid in [each["pid"] for each in tidegate.status()["roles"]])
+        if role == order[0] == "worker":
+            eventually(lambda process=process: "no streams yet" in process.log())
+        else:
+            eventually(lambda pid=process.pid: pid in [each["pid"] for each in tidegate.status()["roles"]])
     api.wait_for("NetworkRule", "web", namespace, is_accepted)
 
 

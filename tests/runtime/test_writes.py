@@ -194,8 +194,10 @@ def test_a_secret_value_in_an_exception_is_redacted(plan, tidegate, api, namespa
 
 
 def test_a_new_version_takes_the_work_and_the_old_one_gets_it_back_when_that_is_gone(
-    plan, tidegate, api, namespace, tmp_path
+    monkeypatch, plan, tidegate, api, namespace, tmp_path
 ):
+    # Two versions make the log, so neither replays all of it.
+    monkeypatch.setattr("tests.support.replaying._worker_files", lambda roles: [])
     plan(mark="one")
     marked(api, namespace, "one")
     newer = tmp_path / "newer.py"

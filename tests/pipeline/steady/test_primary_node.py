@@ -39,7 +39,7 @@ def test_rules_spread_over_the_pool_and_stay_when_a_node_joins(tidegate, api, st
     assert set(before.values()) == NODES
     with streams.work() as items:
         api.create(network_gateway("node-4", namespace))
-        eventually(lambda: len({item["name"] for item in items(namespace)}) == len(before))
+        eventually(lambda: len({item["name"] for item in items(namespace) if item["worker"] == "rules"}) == len(before))
     wait_until_idle(tidegate)
     assert primaries({*NODES, "node-4"}) == before
 

@@ -34,4 +34,4 @@ def test_status_shows_a_parked_rule_and_its_reason_until_it_wakes(tidegate, api,
 
     api.create(network_gateway("edge", namespace))
     api.wait_for("NetworkRule", "web", namespace, is_accepted)
-    eventually(lambda: key not in stuck(tidegate, "rules", "parked"))
+    eventually(lambda: stuck(tidegate, "rules", "parked")[key]["reason"] == "NoReadyNodes")

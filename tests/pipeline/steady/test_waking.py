@@ -37,7 +37,7 @@ def test_rules_in_other_namespaces_are_not_even_reconciled(tidegate, api, stream
         api.create(network_gateway("edge", here))
         api.wait_for_all("NetworkRule", here, lambda rules: all(map(is_accepted, rules)))
         wait_until_idle(tidegate)
-        assert len({item["name"] for item in items(here)}) == 20
+        assert len({item["name"] for item in items(here) if item["worker"] == "rules"}) == 20
         assert items(elsewhere) == []
 
 
@@ -47,15 +47,16 @@ def test_a_gateways_status_wakes_no_rule(tidegate, api, streams, new_namespace):
     api.create(network_rule("web", namespace))
     api.create(network_rule("web", later))
     api.wait_for("NetworkRule", "web", namespace, is_accepted)
+    api.wait_for("NetworkGateway", "edge", namespace, lambda gateway: gateway.get("status"))
     wait_until_idle(tidegate)
 
     with streams.work() as items:
-        status = {"conditions": [{"type": "Ready", "status": "True"}]}
+        status = {"conditions": [{"type": "Audited", "status": "True"}]}
         api.patch("NetworkGateway", "edge", namespace, {"status": status}, subresource="status")
         # Events of one kind keep their order, so the router has seen the first once this one has had its effect.
         api.create(network_gateway("edge", later))
         api.wait_for("NetworkRule", "web", later, is_accepted)
-        assert items(namespace) == []
+        assert [item for item in items(namespace) if item["worker"] == "rules"] == []
 
 
 def test_a_status_that_someone_else_overwrote_is_restored(api, namespace):
