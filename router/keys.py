@@ -57,6 +57,8 @@ class Queue:
     keys: dict[str, Key] = field(default_factory=dict)
     backlog: Backlog[Key] = field(default_factory=Backlog)
     outstanding: set[Key] = field(default_factory=set)
+    # Keys whose own write has yet to come back as an event, and when to stop waiting for that.
+    unechoed: dict[Key, float] = field(default_factory=dict)
     pods: int = 0
     slots: int = 0
     # The current round of the resync: the keys that are left, when it began, and how many it began with.

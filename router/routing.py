@@ -27,6 +27,7 @@ _LARGEST_FRESH_FAN_OUT = 16
 # An item can wait behind one reconcile, wait for its view, and then run.
 _TIMEOUTS_PER_DEADLINE = 3
 _RESYNC_STEP = 0.5
+_ECHO_SECONDS = 0.5
 
 _LANES = {"start": Lane.BULK, "lost-log": Lane.BULK, "retry": Lane.BULK, "requeue": Lane.BULK}
 _LANES |= {"upgrade": Lane.BACKGROUND, "resync": Lane.BACKGROUND}
@@ -105,6 +106,8 @@ class Routing:
             for queue in self._by_kind.get(change.kind, ()):
                 key = self._key(queue, change.key)
                 own.add(key)
+                if change.new is None or change.new.resource_version not in key.seen[:-1]:
+                    queue.unechoed.pop(key, None)
                 if not key.item and (change.new is None or change.new.resource_version not in key.seen):
                     self._wake(key, cause)
         status_only = change.status_only
@@ -172,6 +175,9 @@ class Routing:
             del queue.keys[key.name]
         else:
             self._readers.subscribe(key, decision.reads)
+            entry = self.view.entry(queue.registration.kind, key.name)
+            if self.active and entry and entry.resource_version != decision.seen[-1]:
+                queue.unechoed[key] = now + _ECHO_SECONDS
             if decision.due is not None:
                 self._set_timer(key, now + decision.due)
 
@@ -208,6 +214,7 @@ class Routing:
         if not self.active:
             return
         for queue in self.queues.values():
+            queue.unechoed = {key: until for key, until in queue.unechoed.items() if until > now}
             for key in [key for key in queue.outstanding if key.deadline <= now]:
                 # With no pod alive the item is only waiting in WORK, and a second one would pile on top of it.
                 if queue.slots:
@@ -271,11 +278,13 @@ class Routing:
 
     @staticmethod
     def _next(queue: Queue) -> Key | None:
-        if len(queue.outstanding) < queue.slots:
+        # A busy API server answers writes long before its watches report them. If bulk work ran ahead of that, a
+        # fresh change would queue behind all its events.
+        if len(queue.outstanding) + len(queue.unechoed) < queue.slots:
             return queue.backlog.pop()
         # A few places beyond the window are kept for namespaces that have no share of it.
         if len(queue.outstanding) < queue.slots + queue.slots // 4:
-            return queue.backlog.pop_newcomer({key.namespace for key in queue.outstanding})
+            return queue.backlog.pop_newcomer({key.namespace for key in (*queue.outstanding, *queue.unechoed)})
         return None
 
     def _hand_out(self, key: Key, item: str, now: float) -> None:

@@ -42,7 +42,7 @@ class Rig:
         copied = {name: getattr(item, name) for name in ("worker", "version", "namespace", "name", "cause", "attempt")}
         fields = {"outcome": "done" if entry else "gone", **fields}
         reads = (Read(*scope, False, *stamp(view.members(scope), False, None)),)
-        seen = (entry.resource_version if entry else "",)
+        seen = (entry.resource_version if entry else "", *fields.pop("wrote", ()))
         decision = Decision(item=item.id, position=view.position, time=now, seen=seen, reads=reads, **copied, **fields)
         self.router.decided(decision, now)
 
@@ -169,3 +169,12 @@ def test_replaced_timers_do_not_pile_up():
         rig.decide(rig.issue()[0], due=1000 + size)
     assert len(rig.router._timers) < 1100
     assert [item.cause.trigger for item in rig.issue(4000)] == ["requeue"]
+
+
+def test_bulk_work_does_not_run_ahead_of_the_events_of_its_own_writes():
+    rig = Rig([f"a/x{number}" for number in range(100)])
+    rig.log.put(PART, "a", "p", spec=1)
+    for item in rig.issue():
+        rig.decide(item, wrote=[rig.log.put(THING, "a", item.name, status=1)["metadata"]["resourceVersion"]])
+    assert rig.router.issue(0) == []
+    assert len(rig.issue()) == 4

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -74,7 +75,9 @@ class Agent:
         self._synced_at = time.monotonic()
         self._awaited = True
 
+        self._reached: deque[tuple[float, Position]] = deque()
         self._applied = Position()
+        self._last_finding: str | None = None
         self._kernel_error = ""
         self._outages: dict[int, str] = {}
         self._last_repair: Repair | None = None
@@ -111,6 +114,8 @@ class Agent:
             if now >= next_tick:
                 next_tick = now + _TICK_SECONDS
                 self._check_kernel(forwarder)
+                if forwarder.unrestored:
+                    roster.lost(forwarder.unrestored, now)
                 self._reporter.due.set()
                 self._routes_due.set()
             if now >= next_retry:
@@ -127,7 +132,10 @@ class Agent:
         for problem in set(outages.values()) - set(self._outages.values()):
             log.error("cannot forward one address family", cause=problem)
         self._outages = outages
-        if self._applied.epoch and (found := forwarder.repair()):
+        # A finding that a repair could not cure comes back each time, and is reported once.
+        before, found = self._last_finding, forwarder.repair()
+        self._last_finding = found
+        if found and found != before:
             _REPAIRS.inc()
             log.warning("restored the nftables table", found=found)
             self._last_repair = Repair(datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"), found[:_LONGEST_MESSAGE])
@@ -164,18 +172,22 @@ class Agent:
             self._unreadable.pop(key, None)
             changes[key] = value
             self._awaited |= bool(value and value.awaited)
-        roster.update(changes, families, time.monotonic())
+        now = time.monotonic()
+        roster.update(changes, families, now)
         _RULES_FAILED.set(len(roster.refused) + len(self._unreadable))
         if roster.routes_changed:
             roster.routes_changed = False
             self._routes_due.set()
 
-        if view.get(NodeReport, self._node, self._namespace) is None:
-            self._reporter.report_is_missing()
-        # A position vouches for all before it: nothing is still leaving, and every failure is in the report.
-        complete = roster.next_removal is None and len(roster.refused) + len(self._unreadable) <= _MOST_FAILURES
-        if self._awaited and complete:
-            self._applied, self._awaited = view.position, False
+        with suppress(tidegate.Unreadable):
+            self._reporter.compare(view.get(NodeReport, self._node, self._namespace))
+        # A position vouches for all before it: none of that is still leaving, and every failure is in the report.
+        if self._awaited and len(roster.refused) + len(self._unreadable) <= _MOST_FAILURES:
+            self._reached.append((now, view.position))
+            self._awaited = False
+        leaving_since = roster.leaving_since
+        while self._reached and self._reached[0][0] < leaving_since:
+            self._applied = self._reached.popleft()[1]
             self._reporter.due.set()
 
     async def _announce(self, roster: Roster) -> None:

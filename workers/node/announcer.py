@@ -1,5 +1,6 @@
 """Feeds BIRD with the namespace's peers, their passwords, and the routes that are due."""
 
+import asyncio
 import time
 from collections.abc import Mapping, Sequence
 
@@ -23,6 +24,8 @@ class Announcer:
         self._speaker = speaker
         # Each password, or why there is none, and when to look again.
         self._passwords: dict[SecretKey, tuple[bytes | str, float]] = {}
+        # As last configured. One stays so while the Secret that it now names is being fetched.
+        self._peers: dict[str, Peer] = {}
         self.sessions: tuple[PeerSession, ...] = ()
         self.problem = ""
 
@@ -36,8 +39,9 @@ class Announcer:
                 values = await self._following.secret(secret.name, self._namespace) or {}
                 password = values.get(secret.key) or f"Secret {secret.name} has no key {secret.key}"
             except RequestError as error:
-                # An API server that is away must not end a session.
-                if error.transient:
+                # An API server that is away or failing must not end a session.
+                if error.transient or isinstance(self._passwords.get(secret, ("",))[0], bytes):
+                    await asyncio.sleep(_ABSENT_SECRET_SECONDS)
                     continue
                 password = f"cannot read Secret {secret.name}: {error}"
             wait = _SECRET_SECONDS if isinstance(password, bytes) else _ABSENT_SECRET_SECONDS
@@ -50,6 +54,9 @@ class Announcer:
             spec, password = peer.spec, None
             if spec.password_secret:
                 if spec.password_secret not in self._passwords:
+                    if peer.name in self._peers:
+                        usable.append(self._peers[peer.name])
+                        continue
                     # BIRD may have this session from an earlier agent.
                     if not self.sessions:
                         return False
@@ -67,6 +74,7 @@ class Announcer:
                     peer.name, address, spec.asn, spec.local_asn, spec.port, spec.hold_time_seconds, spec.bfd, password
                 )
             )
+        self._peers = {peer.name: peer for peer in usable}
         try:
             refused |= await self._speaker.update(usable, routes)
             states = await self._speaker.sessions() if usable else {}

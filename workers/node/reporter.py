@@ -46,8 +46,13 @@ class Reporter:
             self._owners, self._next_heartbeat = owners, 0
             self.due.set()
 
-    def report_is_missing(self) -> None:
-        if time.monotonic() - self._sent_at > _RETRY_SECONDS:
+    def compare(self, stored: NodeReport | None) -> None:
+        """Someone may have deleted or overwritten it, such as a second agent started by mistake."""
+        if (
+            self._sent
+            and (stored is None or stored.spec != self._sent.spec)
+            and time.monotonic() - self._sent_at > _RETRY_SECONDS
+        ):
             self._sent = None
 
     async def run(self) -> None:

@@ -16,6 +16,7 @@ Forward = Callable[[Mapping[str, tuple[Service, ...]]], dict[str, str]]
 
 class _Leaving(NamedTuple):
     vip: str
+    since: float
     until: float
 
 
@@ -52,6 +53,11 @@ class Roster:
     def next_removal(self) -> float | None:
         return min((leaving.until for leaving in self._leaving.values()), default=None)
 
+    @property
+    def leaving_since(self) -> float:
+        """When the oldest change was made whose removal is still to come."""
+        return min((leaving.since for leaving in self._leaving.values()), default=float("inf"))
+
     def update(self, changes: Mapping[str, Duty | None], families: Collection[int], now: float) -> None:
         """`families` are those that this node serves: none, if it is not in the pool."""
         kernel: dict[str, tuple[Service, ...]] = {}
@@ -80,7 +86,7 @@ class Roster:
         for service in dropped:
             withdrawn = service.vip not in self._announcers and service.vip not in kept
             if withdrawn and host_prefix(service.vip) in self._in_bird and _leaving_key(service) not in taken:
-                self._leaving[_leaving_key(service)] = _Leaving(service.vip, now + _WITHDRAWAL_SECONDS)
+                self._leaving[_leaving_key(service)] = _Leaving(service.vip, now, now + _WITHDRAWAL_SECONDS)
                 kernel[_leaving_key(service)] = (service,)
 
         refused = self._forward(kernel) if kernel or not self._started else {}
@@ -100,6 +106,12 @@ class Roster:
                     self._announce(key, service.vip, duty.primary == self._node)
         for vip in vips:
             self._route(vip)
+
+    def lost(self, refused: Mapping[str, str], now: float) -> None:
+        """The kernel no longer has these rules. They are withdrawn, and count as refused until they are retried."""
+        duties = {key: self.duties[key] for key in refused if key in self.duties}
+        self.update(duties, (), now)
+        self.refused |= {key: refused[key] for key in duties}
 
     def _announce(self, key: str, vip: str, primary: bool | None) -> None:
         if primary is not None:

@@ -19,6 +19,8 @@ BINDING = Kind(f"{_RBAC}/v1", "RoleBinding", "rolebindings", labels=names.NODE_A
 # A key added to this map would keep the pods off their nodes, so it is not enough that ours are there.
 EXACT = ("spec.template.spec.nodeSelector",)
 
+# A rollout replaces BIRD too, so each node gets time to announce again before the next one goes.
+_SETTLE_SECONDS = 30
 _STATE = "/run/tidegate"
 _CREDENTIALS = "/etc/tidegate/nats"
 
@@ -114,4 +116,8 @@ def daemon_set(agent: NodeAgent, namespace: str, defaults: Defaults) -> dict[str
         "volumes": volumes,
     }
     template = {"metadata": {"labels": _LABELS}, "spec": pod}
-    return _object(DAEMON_SET, namespace, spec={"selector": {"matchLabels": _LABELS}, "template": template})
+    return _object(
+        DAEMON_SET,
+        namespace,
+        spec={"selector": {"matchLabels": _LABELS}, "template": template, "minReadySeconds": _SETTLE_SECONDS},
+    )

@@ -67,3 +67,24 @@ def test_a_family_that_is_switched_off_is_neither_served_nor_announced():
     duty = Duty(1, tuple(Service(vip, "tcp", 80) for vip in VIPS[1:]), frozenset(VIPS), "me")
     node.roster.update({"a": duty}, {4}, 0)
     assert node.forwarded() == {VIPS[1]} and node.roster.routes == {f"{VIPS[1]}/32": True}
+
+
+def test_a_rule_that_could_not_be_restored_is_withdrawn_until_a_retry_succeeds():
+    node, duty = Node(), Duty(1, (Service(VIPS[0], "tcp", 80),), frozenset(VIPS[:1]), "me")
+    node.roster.update({"a": duty}, {4, 6}, 0)
+    node.roster.lost({"a": "no room"}, 1)
+    assert node.roster.refused == {"a": "no room"} and node.roster.routes == {}
+    node.roster.update({"a": duty}, {4, 6}, 2)
+    assert node.roster.refused == {} and node.roster.routes and node.forwarded()
+
+
+def test_a_later_removal_does_not_hold_back_what_came_before_it():
+    node = Node()
+    for key, vip in zip("ab", VIPS, strict=False):
+        node.roster.update({key: Duty(1, (Service(vip, "tcp", 80),), frozenset({vip}), "me")}, {4, 6}, 0)
+    node.bird_catches_up()
+    for node.now, key in ((1, "a"), (1.4, "b")):
+        node.roster.update({key: None}, {4, 6}, node.now)
+        node.bird_catches_up()
+    node.roster.update({}, {4, 6}, 1.6)
+    assert node.roster.leaving_since == 1.4

@@ -59,6 +59,8 @@ class Forwarder:
         self._table = Table(nftables, netlink, watch)
         self._sweeper = FlowSweeper(netlink, self._services)
         self._started = False
+        # The rules that the last `repair` could not put back, and why.
+        self.unrestored: dict[str, str] = {}
         self._unreported: str | None = None
 
     def update(self, changes: Mapping[str, tuple[Service, ...]]) -> dict[str, str]:
@@ -88,10 +90,11 @@ class Forwarder:
         """Undoes what others did to the table, and says what that was. Nearly free if they did nothing."""
         if not self._started:
             return None
-        findings, self._unreported = [self._unreported], None
+        findings, self._unreported, self.unrestored = [self._unreported], None, {}
         if self._table.in_doubt():
             restoration = self._restore()
             findings.append(restoration.finding)
+            self.unrestored = restoration.refused
             if restoration.refused:
                 self._table.distrust()
                 key, reason = min(restoration.refused.items())
