@@ -27,7 +27,7 @@ _LARGEST_FRESH_FAN_OUT = 16
 # An item can wait behind one reconcile, wait for its view, and then run.
 _TIMEOUTS_PER_DEADLINE = 3
 _RESYNC_STEP = 0.5
-_ECHO_SECONDS = 0.5
+_ECHO_SECONDS = 2
 
 _LANES = {"start": Lane.BULK, "lost-log": Lane.BULK, "retry": Lane.BULK, "requeue": Lane.BULK}
 _LANES |= {"upgrade": Lane.BACKGROUND, "resync": Lane.BACKGROUND}
@@ -36,6 +36,23 @@ _LANES |= {"upgrade": Lane.BACKGROUND, "resync": Lane.BACKGROUND}
 def _is_key(text: str) -> bool:
     """Anyone may write an owner annotation."""
     return 0 < len(text) <= 2048 and text.count("/") <= 1 and text == text.strip("/")
+
+
+def _room(queue: Queue) -> int:
+    """A busy API server answers writes long before its watches report them.
+
+    If bulk work ran ahead of that, a fresh change would queue behind all its events.
+    """
+    room = queue.slots - len(queue.outstanding) - len(queue.unechoed)
+    # While it is paced like that, it goes in batches, which cost less.
+    return 0 if queue.unechoed and room < min(queue.slots // 2, len(queue.backlog)) else room
+
+
+def _newcomer(queue: Queue) -> Key | None:
+    """A few places beyond the window are kept for namespaces that have no share of it."""
+    if len(queue.outstanding) < queue.slots + queue.slots // 4:
+        return queue.backlog.pop_newcomer({key.namespace for key in (*queue.outstanding, *queue.unechoed)})
+    return None
 
 
 class Routing:
@@ -258,7 +275,9 @@ class Routing:
         """Fills each worker's window in WORK from its backlog."""
         items = []
         for queue in self.queues.values():
-            while queue.backlog and (key := self._next(queue)):
+            room = _room(queue) if queue.backlog else 0
+            while queue.backlog and (key := queue.backlog.pop() if room > 0 else _newcomer(queue)):
+                room -= 1
                 assert key.cause is not None
                 item = Item(
                     id=next(self._item_ids),
@@ -275,17 +294,6 @@ class Routing:
                 self._hand_out(key, item.id, now)
                 items.append(item)
         return items
-
-    @staticmethod
-    def _next(queue: Queue) -> Key | None:
-        # A busy API server answers writes long before its watches report them. If bulk work ran ahead of that, a
-        # fresh change would queue behind all its events.
-        if len(queue.outstanding) + len(queue.unechoed) < queue.slots:
-            return queue.backlog.pop()
-        # A few places beyond the window are kept for namespaces that have no share of it.
-        if len(queue.outstanding) < queue.slots + queue.slots // 4:
-            return queue.backlog.pop_newcomer({key.namespace for key in (*queue.outstanding, *queue.unechoed)})
-        return None
 
     def _hand_out(self, key: Key, item: str, now: float) -> None:
         self._readers.unsubscribe(key)

@@ -1,10 +1,13 @@
 """The node agent: a follower that turns the view into kernel state, routes and reports."""
 
 import asyncio
+import math
 import time
 from collections import deque
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Literal, cast
 
@@ -21,6 +24,7 @@ from tidegate.workers.node import traffic
 from tidegate.workers.node.announcer import Announcer
 from tidegate.workers.node.bgp.speaker import Speaker
 from tidegate.workers.node.kernel.forwarder import Forwarder, KernelUnavailable, forwarding_problems
+from tidegate.workers.node.model import Service
 from tidegate.workers.node.reporter import Reporter
 from tidegate.workers.node.roster import Roster
 from tidegate.workers.node.translation import Duty, duty
@@ -28,6 +32,8 @@ from tidegate.workers.rules import acceptance
 from tidegate.workers.rules.peers import ESTABLISHED
 
 _TICK_SECONDS = 1.0
+# Moving UDP flows takes a walk of the kernel's whole table. After a short wait, changes share one walk.
+_SWEEP_SECONDS = 0.02
 _RETRY_REFUSED_SECONDS = 10
 # A view that is unsynced for less than this is not worth a report.
 _UNSYNCED_SECONDS = 10
@@ -76,6 +82,8 @@ class Agent:
         self._awaited = True
 
         self._reached: deque[tuple[float, Position]] = deque()
+        self._converged_at = 0.0
+        self._unswept_since = math.inf
         self._applied = Position()
         self._last_finding: str | None = None
         self._kernel_error = ""
@@ -86,7 +94,7 @@ class Agent:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._reporter.run())
             with closing(await self._open_kernel()) as forwarder, traffic.reported(forwarder):
-                self._roster = Roster(self._node, forwarder.update)
+                self._roster = Roster(self._node, partial(self._update_kernel, forwarder))
                 tasks.create_task(self._announce(self._roster))
                 tasks.create_task(self._fetch_passwords())
                 await self._forward(forwarder, self._roster)
@@ -107,6 +115,12 @@ class Agent:
                 self._kernel_error = ""
                 return forwarder
 
+    def _update_kernel(self, forwarder: Forwarder, changes: Mapping[str, tuple[Service, ...]]) -> dict[str, str]:
+        refused = forwarder.update(changes, sweep=False)
+        if forwarder.needs_sweep:
+            self._unswept_since = min(self._unswept_since, self._converged_at)
+        return refused
+
     async def _forward(self, forwarder: Forwarder, roster: Roster) -> None:
         next_tick = next_retry = 0.0
         while True:
@@ -118,6 +132,9 @@ class Agent:
                     roster.lost(forwarder.unrestored, now)
                 self._reporter.due.set()
                 self._routes_due.set()
+            if now >= self._unswept_since + _SWEEP_SECONDS:
+                forwarder.sweep()
+                self._unswept_since = math.inf
             if now >= next_retry:
                 next_retry = now + _RETRY_REFUSED_SECONDS
                 again = {key: roster.duties[key] for key in roster.refused}
@@ -125,7 +142,8 @@ class Agent:
                 self._converge(roster, dict(again))
             elif roster.next_removal is not None:
                 roster.update({}, self._families, now)
-            await self._following.wait(min(next_tick, roster.next_removal or next_tick) - time.monotonic())
+            due = min(next_tick, roster.next_removal or next_tick, self._unswept_since + _SWEEP_SECONDS)
+            await self._following.wait(due - time.monotonic())
 
     def _check_kernel(self, forwarder: Forwarder) -> None:
         outages = forwarding_problems()
@@ -172,7 +190,7 @@ class Agent:
             self._unreadable.pop(key, None)
             changes[key] = value
             self._awaited |= bool(value and value.awaited)
-        now = time.monotonic()
+        now = self._converged_at = time.monotonic()
         roster.update(changes, families, now)
         _RULES_FAILED.set(len(roster.refused) + len(self._unreadable))
         if roster.routes_changed:
@@ -181,12 +199,12 @@ class Agent:
 
         with suppress(tidegate.Unreadable):
             self._reporter.compare(view.get(NodeReport, self._node, self._namespace))
-        # A position vouches for all before it: none of that is still leaving, and every failure is in the report.
+        # A position vouches for all before it: none of that is still leaving or unswept, and every failure is in the report.
         if self._awaited and len(roster.refused) + len(self._unreadable) <= _MOST_FAILURES:
             self._reached.append((now, view.position))
             self._awaited = False
-        leaving_since = roster.leaving_since
-        while self._reached and self._reached[0][0] < leaving_since:
+        unfinished_since = min(roster.leaving_since, self._unswept_since)
+        while self._reached and self._reached[0][0] < unfinished_since:
             self._applied = self._reached.popleft()[1]
             self._reporter.due.set()
 

@@ -65,6 +65,10 @@ class FlowSweeper:
             self._whole_vips.add(vip)
             self._pinged.add(vip)
 
+    @property
+    def udp_pending(self) -> bool:
+        return bool(self._ports or self._whole_vips)
+
     def sweep_udp(self) -> None:
         for version in (4, 6):
             ports = {port for port in self._ports if version_of(port[0]) == version}

@@ -63,10 +63,11 @@ class Forwarder:
         self.unrestored: dict[str, str] = {}
         self._unreported: str | None = None
 
-    def update(self, changes: Mapping[str, tuple[Service, ...]]) -> dict[str, str]:
+    def update(self, changes: Mapping[str, tuple[Service, ...]], sweep: bool = True) -> dict[str, str]:
         """Gives each rule these services; none removes it. The first call is the whole desired state.
 
-        Returns the rules among them that were refused, and why. Those are not served at all.
+        Returns the rules among them that were refused, and why. Those are not served at all. Without `sweep`, UDP
+        flows follow only at the next call of `sweep` or `repair`.
         """
         rules, refused = _checked(changes)
         released = self._remember(rules)
@@ -81,10 +82,18 @@ class Forwarder:
         self._started = True
         refused |= {key: reason for key, reason in failed.items() if key in rules}
         self._remember({key: {} for key in refused})
+        if sweep:
+            self.sweep()
+        return refused
+
+    @property
+    def needs_sweep(self) -> bool:
+        return self._sweeper.udp_pending
+
+    def sweep(self) -> None:
         # `repair` tries again, and reports it.
         with suppress(OSError):
             self._sweeper.sweep_udp()
-        return refused
 
     def repair(self) -> str | None:
         """Undoes what others did to the table, and says what that was. Nearly free if they did nothing."""
