@@ -13,6 +13,7 @@ import msgspec
 from msgspec import inspect as types
 
 from tidegate.schemas.kinds import Column, Condition, Resource
+from tidegate.schemas.wire import without_nulls
 
 Schema = dict[str, Any]
 
@@ -201,16 +202,8 @@ def _default(field: types.Field) -> object:
     if value is msgspec.NODEFAULT or value is msgspec.UNSET:
         return None
     # In full, because the API server checks a default against CEL rules without defaulting the fields inside it.
-    default = _without_nulls(msgspec.to_builtins(value, order="deterministic"))
+    default = without_nulls(msgspec.to_builtins(value, order="deterministic"))
     return None if default in ("", [], {}) and not isinstance(value, msgspec.Struct) else default
-
-
-def _without_nulls(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _without_nulls(member) for key, member in value.items() if member is not None}
-    if isinstance(value, tuple | list):
-        return [_without_nulls(member) for member in value]
-    return value
 
 
 def _bare(info: types.Type) -> types.Type:

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from tidegate.schemas.kinds import Kind
+from tidegate.schemas.wire import without_nulls
 from tidegate.sdk.declaration import Object, Plain
 
 
@@ -54,15 +55,7 @@ class Intent:
 
 def plain(value: Any) -> Any:
     """As JSON would hold it, without the fields that are None."""
-    return value if isinstance(value, str | int | None) else _without_none(msgspec.to_builtins(value, str_keys=True))
-
-
-def _without_none(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_none(item) for key, item in value.items() if item is not None}
-    if isinstance(value, list | tuple):
-        return [_without_none(item) for item in value]
-    return value
+    return value if isinstance(value, str | int | None) else without_nulls(msgspec.to_builtins(value, str_keys=True))
 
 
 def manifest(desired: Object, kind: Kind, namespace: str) -> Plain:

@@ -199,7 +199,7 @@ class Agent:
 
         with suppress(tidegate.Unreadable):
             self._reporter.compare(view.get(NodeReport, self._node, self._namespace))
-        # A position vouches for all before it: none of that is still leaving or unswept, and every failure is in the report.
+        # A position vouches for all before it: nothing is left to remove or sweep, and each failure is reported.
         if self._awaited and len(roster.refused) + len(self._unreadable) <= _MOST_FAILURES:
             self._reached.append((now, view.position))
             self._awaited = False
