@@ -15,6 +15,9 @@ _SAMPLE = 50
 _SAMPLE_MESSAGE = 300
 # A write conflict is routine. It is only worth reporting when it keeps coming back.
 _ROUTINE_CONFLICTS = 3
+_FREE_ECHOES = 3
+_FIRST_ECHO_DELAY = 0.2
+_LONGEST_ECHO_DELAY = 1.0
 
 
 @dataclass(slots=True, eq=False)
@@ -32,6 +35,9 @@ class Key:
     reason: str = ""
     message: str = ""
     failures: int = 0
+    decided_at: float = 0
+    # How many reconciles in a row a child has woken it for, with nothing to write.
+    idle_echoes: int = 0
     # A timer, and its cause if that is a change that waits for others.
     due: float | None = None
     debounced: Cause | None = None
@@ -43,6 +49,15 @@ class Key:
     deadline: float = 0
     # A wake-up that came meanwhile and that the decision's reads cannot reveal.
     again: Cause | None = None
+
+    def is_child_event(self, cause: Cause) -> bool:
+        return cause.trigger == "event" and cause.kind in self.queue.registration.owns
+
+    def echo_delay(self, now: float) -> float:
+        """An owner whose many children are all making progress need not look at each step of each."""
+        if self.idle_echoes < _FREE_ECHOES or now - self.decided_at > _LONGEST_ECHO_DELAY:
+            return 0
+        return min(_FIRST_ECHO_DELAY * 2.0 ** min(self.idle_echoes - _FREE_ECHOES, 8), _LONGEST_ECHO_DELAY)
 
     @property
     def failing(self) -> bool:

@@ -56,11 +56,12 @@ def _newcomer(queue: Queue) -> Key | None:
 
 
 class Routing:
-    def __init__(self, view: View, name: str, resync: float) -> None:
+    def __init__(self, view: View, name: str, resync: float, gather_echoes: bool = False) -> None:
         self.view = view
         self.queues: dict[str, Queue] = {}
         self.active = False
         self._resync = resync
+        self._gather_echoes = gather_echoes
         self._item_ids = (f"{name}-{number}" for number in count(1))
         self._readers: Readers[Key] = Readers()
         self._now = 0.0
@@ -131,15 +132,24 @@ class Routing:
         for by, value in change.touched:
             if (owner := self._by_owner_index.get(by)) and change.kind in owner.registration.owns and _is_key(value):
                 key = self._key(owner, value)
-                if not key.item:
+                if not key.item and not self._put_off(key, cause):
                     self._wake(key, cause)
             woken = self._readers.woken((change.kind, by, value), status_only)
             if not woken:
                 continue
             lane = Lane.FRESH if len(woken) <= _LARGEST_FRESH_FAN_OUT else Lane.BULK
             for key in woken:
-                if key not in own:
+                if key not in own and not self._put_off(key, cause):
                     self._wake_reader(key, cause, lane)
+
+    def _put_off(self, key: Key, cause: Cause) -> bool:
+        """Delays a wake-up by a child. The key goes on listening, so any other change wakes it at once."""
+        if not (self._gather_echoes and key.idle_echoes and key.is_child_event(cause)):
+            return False
+        if key.debounced is None and (delay := key.echo_delay(self.clock())):
+            self._set_timer(key, min(self.clock() + delay, key.due or math.inf))
+            key.debounced = cause
+        return key.debounced is not None
 
     def _wake_reader(self, key: Key, cause: Cause, lane: Lane | None = None) -> None:
         """A worker can ask that changes to other objects be gathered for a while."""
@@ -186,7 +196,14 @@ class Routing:
         key.reason, key.message = sys.intern(decision.reason), decision.message
         key.failures = decision.attempt if decision.outcome in ("failed", "conflict") else 0
 
-        if cause := self._outdated(key, decision) or (again if self.active else None):
+        is_idle_echo = key.is_child_event(decision.cause) and not decision.writes and decision.outcome != "gone"
+        key.decided_at, key.idle_echoes = now, key.idle_echoes + 1 if is_idle_echo else 0
+
+        again = again if self.active else None
+        cause = self._outdated(key, decision) or again
+        if cause and not again and decision.due is None and self._put_off(key, cause):
+            self._readers.subscribe(key, decision.reads)
+        elif cause:
             self._wake_reader(key, cause)
         elif decision.outcome == "gone":
             del queue.keys[key.name]
@@ -207,7 +224,12 @@ class Routing:
             return Cause("upgrade")
         if not self.view.contains(decision.position):
             return Cause("lost-log")
-        for read in decision.reads:
+        # Children last, since a change to anything else is more urgent.
+        for read in (
+            sorted(decision.reads, key=lambda read: read.kind in registration.owns)
+            if key.idle_echoes
+            else decision.reads
+        ):
             if read.by == BY_STATE:
                 if (since := self.view.state(read.kind).since) != read.newest:
                     return Cause("event", read.kind, "", since)

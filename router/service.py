@@ -70,7 +70,7 @@ class _Shift:
         self._subjects = session.broker.subjects
         self._feed = feed
         self._decisions = decisions
-        self._routing = Routing(feed.log, secrets.token_hex(4), router.settings.resync)
+        self._routing = Routing(feed.log, secrets.token_hex(4), router.settings.resync, gather_echoes=True)
         self._leadership = Leadership(session.leases, router.role, router.instance)
         self._work_to_do = asyncio.Event()
         self._timer_set = asyncio.Event()

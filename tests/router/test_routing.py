@@ -1,6 +1,7 @@
 from collections import Counter
 
 import pytest
+from msgspec.structs import replace
 
 import tidegate
 from tests.support.logbook import Logbook
@@ -18,13 +19,13 @@ WORKER = Registration(name="w", version="1", release=1, kind=THING.id, kinds=(TH
 
 
 class Rig:
-    def __init__(self, keys, resync=0, slots=4):
+    def __init__(self, keys, resync=0, slots=4, worker=WORKER):
         self.log = Logbook([THING, PART])
         for key in keys:
             self.log.put(THING, *key.split("/"), spec=1)
-        self.router = Routing(self.log.load(View(needs_of([WORKER]))), "r", resync)
+        self.router = Routing(self.log.load(View(needs_of([worker]))), "r", resync, gather_echoes=True)
         self.router.view.listeners.append(self.router.changed)
-        self.router.register(WORKER)
+        self.router.register(worker)
         self.queue = self.router.queues["w"]
         self.queue.slots = slots
         self.router.activate([], 0)
@@ -178,3 +179,18 @@ def test_bulk_work_does_not_run_ahead_of_the_events_of_its_own_writes():
         rig.decide(item, wrote=[rig.log.put(THING, "a", item.name, status=1)["metadata"]["resourceVersion"]])
     assert rig.router.issue(0) == []
     assert len(rig.issue()) == 4
+
+
+def test_a_run_of_childrens_events_is_gathered_but_never_dropped_and_delays_nothing_else():
+    rig = Rig(["a/x"], worker=replace(WORKER, owns=(PART.id,)))
+    woken = []
+    for size in range(50):
+        rig.log.put(PART, "a", "p", spec=size)
+        woken += rig.drain()
+    assert len(woken) == 3
+    assert keys(rig.drain(0.2)) == ["a/x"]
+
+    rig.log.put(PART, "a", "p", spec=50)
+    assert rig.drain(0.2) == []
+    rig.log.put(THING, "a", "x", spec=2)
+    assert keys(rig.drain(0.2)) == ["a/x"]
