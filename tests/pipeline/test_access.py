@@ -5,8 +5,8 @@ import pytest
 from tests.pipeline.support.accounts import allow_everything, create_account, environment_of
 from tests.pipeline.support.reports import RULES, stuck, wait_for_kind, wait_for_problem
 from tests.support.objects import is_parked, network_rule
+from tests.support.tokens import has_lapsed
 from tests.support.waiting import eventually
-from tidegate.sandbox.connection import ApiError
 
 pytestmark = pytest.mark.private_cluster
 
@@ -81,15 +81,7 @@ def test_every_role_goes_on_when_the_token_file_is_replaced(tidegate, cluster, a
     (tmp_path / "next").replace(token_file)
     api.delete("ServiceAccount", "old", "default")
 
-    def old_token_has_lapsed():
-        try:
-            with cluster.apiserver.client(old) as client:
-                client.request("GET", "/api")
-        except ApiError as error:
-            return error.status == 401
-        return False
-
-    eventually(old_token_has_lapsed, interval=0.5)
+    eventually(lambda: has_lapsed(cluster, old), interval=0.5)
     link.disconnect()  # an open watch is not authenticated again
     scene.change()
     scene.wait_until_converged()

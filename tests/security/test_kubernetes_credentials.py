@@ -9,8 +9,8 @@ import yaml
 from tests.pipeline.support.accounts import allow_everything, create_account
 from tests.support.lab import require_namespaces
 from tests.support.objects import is_accepted, is_parked, network_gateway, network_rule
+from tests.support.tokens import has_lapsed
 from tests.support.waiting import eventually
-from tidegate.sandbox.connection import ApiError
 
 pytestmark = pytest.mark.private_cluster
 
@@ -36,14 +36,6 @@ def test_a_pods_rotated_token_and_a_plugins_next_one_are_picked_up(tidegate, clu
         status = {"token": token, "expirationTimestamp": expires}
         answer.write_text(json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": status}))
 
-    def has_lapsed():
-        try:
-            with cluster.apiserver.client(old) as client:
-                client.request("GET", "/api")
-        except ApiError as error:
-            return error.status == 401
-        return False
-
     issue(old, "2001-01-01T00:00:00Z")
     path = cluster.apiserver.write_kubeconfig(tmp_path / "plugin", url=f"https://{link.address}")
     config = yaml.safe_load(path.read_text())
@@ -64,7 +56,7 @@ def test_a_pods_rotated_token_and_a_plugins_next_one_are_picked_up(tidegate, clu
     (tmp_path / "token").write_text(new)
     answer.unlink()
     api.delete("ServiceAccount", "old", "default")
-    eventually(has_lapsed, interval=0.5)
+    eventually(lambda: has_lapsed(cluster, old), interval=0.5)
     link.disconnect()  # an open watch is not authenticated again
     api.create(network_gateway("edge", namespace))
     eventually(lambda: "cannot use the kubeconfig" in worker.log())
