@@ -98,7 +98,7 @@ def test_the_source_is_fetched_only_when_needed_and_workers_die_and_upgrade_on_t
 
         api.delete(CRD, crd_name("httproutes"))
         api.wait_for(*DEFAULT, lambda found: found["status"].get("repairs"))
-        assert api.find(CRD, crd_name("httproutes"))
+        api.wait_for(CRD, crd_name("httproutes"), None, bool)
         assert server.requests == 1
 
         for process in tidegate.processes[2:]:

@@ -26,12 +26,13 @@ class Phase(IntEnum):
     """A phase runs only if all before it went through."""
 
     OWN_METADATA = 0
-    CLAIMS = 1
-    OBJECTS = 2
-    REMOVALS = 3
-    STATUS = 4
-    RELEASE = 5
-    NOTICES = 6
+    EARLY_STATUS = 1
+    CLAIMS = 2
+    OBJECTS = 3
+    REMOVALS = 4
+    STATUS = 5
+    RELEASE = 6
+    NOTICES = 7
 
 
 class Step(NamedTuple):
@@ -45,7 +46,7 @@ class Step(NamedTuple):
 
     @property
     def on_own_object(self) -> bool:
-        return self.phase in (Phase.OWN_METADATA, Phase.STATUS, Phase.RELEASE)
+        return self.phase in (Phase.OWN_METADATA, Phase.EARLY_STATUS, Phase.STATUS, Phase.RELEASE)
 
     @property
     def destructive(self) -> bool:
@@ -110,7 +111,8 @@ def _own_steps(ctx: Context, head: Head) -> Iterator[Step]:
 def status_step(ctx: Context, head: Head, intent: Intent) -> Iterator[Step]:
     current = head.status if isinstance(head.status, dict) else {}
     if patch := status_patch(intent, current, head.metadata.generation, timestamp(ctx._time)):
-        yield Step(Phase.STATUS, "status", ctx._worker.kind, ctx._own[1], {"status": patch})
+        phase = Phase.EARLY_STATUS if intent.status_first else Phase.STATUS
+        yield Step(phase, "status", ctx._worker.kind, ctx._own[1], {"status": patch})
 
 
 def notice_step(ctx: Context, head: Head, notice: Notice) -> Step:

@@ -37,6 +37,10 @@ class Progress:
     conflict: str = ""
     failure: str = ""
 
+    @property
+    def wrote_status(self) -> bool:
+        return any(step.verb == "status" and result == "written" for step, result in self.results)
+
 
 class Writer:
     def __init__(self, kube: Kube) -> None:
@@ -68,7 +72,9 @@ class Writer:
             if absences and phase[0].destructive and not (progress.conflict or progress.failure):
                 await self._confirm(absences, kinds, progress)
                 absences = {}
-            if progress.conflict or progress.failure:
+            # The next reconcile takes a status that was written for old news, and would not ask for its Event again.
+            owed = phase[0].verb == "event" and progress.wrote_status
+            if (progress.conflict or progress.failure) and not owed:
                 progress.results += [(step, "skipped") for step in phase]
             elif phase[0].verb == "event" and all(result == "unchanged" for _, result in progress.results):
                 progress.results += [(step, "unchanged") for step in phase]

@@ -186,6 +186,10 @@ class Context(Acting):
         self._need_status()
         self._intent.entries[field] = Entries([plain(item) for item in items], tuple(identity), ours or {})
 
+    def status_first(self) -> None:
+        """Writes the status before other objects, not after: for a record of what their new state will hide."""
+        self._intent.status_first = True
+
     def annotate(self, key: str, value: str | None) -> None:
         self._intent.metadata.setdefault("annotations", {})[key] = value
 

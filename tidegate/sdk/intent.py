@@ -41,6 +41,7 @@ class Intent:
     entries: dict[str, Entries] = field(default_factory=dict)
     metadata: dict[str, dict[str, str | None]] = field(default_factory=dict)
     hold: bool = False
+    status_first: bool = False
     wanted: dict[tuple[str, str], Wanted] = field(default_factory=dict)
     finalizers: dict[tuple[Kind, str], dict[str, bool]] = field(default_factory=dict)
     deletions: list[tuple[Kind, str]] = field(default_factory=list)

@@ -34,6 +34,8 @@ class Repairs:
         if not self.has(subject, revision) and len(self._new) < _KEPT:
             self._new.append(ObjectRepair(f"{self._ctx.now:%Y-%m-%dT%H:%M:%SZ}", message, subject, revision, blocking))
             self._ctx.status(repairs=[*self._repairs, *self._new][-_KEPT:])
+            # Other workers write this status too. After the repair, a conflict would lose the record for good.
+            self._ctx.status_first()
             self._ctx.event(names.REPAIRED, message)
 
     def check(self, kind: Kind, desired: Mapping[str, Any], exact: Sequence[str] = ()) -> bool:

@@ -1,0 +1,29 @@
+import pytest
+
+from tests.operator.installation import NAMESPACE, manifest
+from tidegate.kube.client import ApiError
+from tidegate.schemas.kubernetes import Namespace
+from tidegate.schemas.resources import GatewayAPI
+from tidegate.testing import Simulation
+from tidegate.testing.memory import MemoryApi
+
+
+@pytest.mark.parametrize("contested", ["/gatewayapis/default/status", f"/namespaces/{NAMESPACE}"])
+def test_a_repair_is_recorded_once_whichever_write_meets_a_conflict(monkeypatch, contested):
+    simulation = Simulation("operator-namespace", objects=[manifest("GatewayAPI", "default")])
+    request, conflicts = MemoryApi.request, [ApiError(409, "someone else was first")]
+
+    async def conflict_once(api, method, url, *arguments):
+        if conflicts and f"{contested}?" in url:
+            raise conflicts.pop()
+        return await request(api, method, url, *arguments)
+
+    monkeypatch.setattr(MemoryApi, "request", conflict_once)
+    simulation.delete(Namespace, NAMESPACE)
+    simulation.advance(1)
+
+    assert not conflicts
+    assert simulation.get(Namespace, NAMESPACE)
+    expected = [f"created Namespace {NAMESPACE} again, which was gone"]
+    assert [repair.message for repair in simulation.get(GatewayAPI, "default").status.repairs] == expected
+    assert [event["message"] for event in simulation.events] == expected
