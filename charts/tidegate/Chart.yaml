@@ -4,4 +4,5 @@ description: An event-sourced Kubernetes controller, and the layer-4 gateway bui
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-kubeVersion: ">=1.30.0-0"
+# The CRDs validate with isIP and isCIDR, which older API servers refuse.
+kubeVersion: ">=1.31.0-0"
