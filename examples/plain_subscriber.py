@@ -1,6 +1,6 @@
 """Prints objects and their changes as JSON Lines, with a NATS client and nothing of Tidegate's.
 
-    python examples/plain_subscriber.py 'tidegate.event.tidegate_dev.NetworkRule.>'
+    NATS_URL=nats://127.0.0.1:4222 python examples/plain_subscriber.py 'tidegate.event.tidegate_dev.NetworkRule.>'
 
 It sees only kinds that some worker declares, and must be started again if NATS loses its log.
 """
@@ -35,4 +35,6 @@ async def main(subject: str) -> None:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 2 or "NATS_URL" not in os.environ:
+        sys.exit(__doc__)
     asyncio.run(main(sys.argv[1]))

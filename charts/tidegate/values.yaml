@@ -81,6 +81,7 @@ nats:
     # With existingSecret: the authority in PEM, for the users' Secrets that the chart makes.
     ca: ""
   storage:
+    # In whole Gi. A StatefulSet keeps the size that it was created with.
     size: 10Gi
     className: ""
   resources:
@@ -112,4 +113,5 @@ monitoring:
   alerts: false
   # A ConfigMap for Grafana's dashboard sidecar.
   dashboard: false
+  # On each of the three, for whatever selects them.
   labels: {}

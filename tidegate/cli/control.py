@@ -30,7 +30,7 @@ def _registered(history: "History", name: str) -> list[str]:
     return found
 
 
-@click.command()
+@click.command(short_help="Wake one key now, or all of a kind or a worker.")
 @click.argument("target", nargs=-1, metavar="[KIND[/NAME]]")
 @sources.namespace
 @options.option("--worker", "-w", help="Only this worker. With no object, all of its keys.")
@@ -88,7 +88,7 @@ def _reconcile_key(history: "LiveHistory", worker: str, key: str) -> bool:
     return decision.outcome != "failed"
 
 
-@click.command()
+@click.command(short_help="Forget a worker that is gone for good.")
 @click.argument("worker")
 @options.nats
 def retire(worker: str, **flags: Any) -> None:

@@ -7,7 +7,7 @@ import click
 from tidegate.cli import options
 
 
-@click.command()
+@click.command(short_help="Show Tidegate at work in a local sandbox.")
 @options.sandbox_crds
 def demo(gateway_api_crds: str | None) -> None:
     """Show Tidegate at work in a local sandbox, with measured times.

@@ -40,7 +40,7 @@ def chart_entry(declared: Sequence[Declaration]) -> dict[str, Any]:
     return {"names": [worker.name for worker in declared], "rules": rules(own), "watches": rules(watched)}
 
 
-@click.command()
+@click.command(short_help="Print CustomResourceDefinitions.")
 @_workers
 def crds(workers: tuple[str, ...]) -> None:
     """Print Tidegate's CustomResourceDefinitions, or those that the named workers define."""
@@ -60,12 +60,12 @@ def crds(workers: tuple[str, ...]) -> None:
         raise ConfigurationError(str(error)) from None
 
 
-@click.command()
+@click.command(short_help="Print accounts and their roles.")
 @_workers
-@options.option("--namespace", "-n", default="tidegate-system", help="Where the ServiceAccounts go.")
+@options.option("--namespace", "-n", default="tidegate-system", help="Where the ServiceAccounts go. It must exist.")
 @options.option("--node-namespace", show_default="--namespace", help="The gateway nodes' namespace.")
 @options.option("--account", "account_name", default="tidegate-worker", help="The workers' ServiceAccount.")
-@options.all_kinds
+@options.option("--all-kinds", is_flag=True, help="Let the watcher list everything, for its own --all-kinds.")
 def rbac(
     workers: tuple[str, ...], namespace: str, node_namespace: str | None, account_name: str, all_kinds: bool
 ) -> None:
@@ -87,7 +87,7 @@ def rbac(
     _print(manifests)
 
 
-@click.command("chart-values")
+@click.command("chart-values", short_help="Print Helm values that run your workers.")
 @click.argument("name")
 @click.argument("workers", nargs=-1, required=True, metavar="(module:attr | file.py)...")
 def chart_values(name: str, workers: tuple[str, ...]) -> None:

@@ -44,7 +44,7 @@ def node(name: str, namespace: str, state_dir: Path | None, external_bird: bool,
     start(["node"], [node_agent(name, namespace, state_dir.absolute(), external_bird)], flags)
 
 
-@click.command()
+@click.command(short_help="Run BIRD for a node that has --external-bird.")
 @options.option("--name", required=True, callback=_name, help="The node.")
 @options.option("--state-dir", required=True, type=click.Path(path_type=Path, file_okay=False), help="The agent's.")
 def bird(name: str, state_dir: Path) -> None:

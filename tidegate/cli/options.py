@@ -85,9 +85,13 @@ nats = together(
     option("--nats-secret-dir", metavar="DIR", help="Has any of user, password, creds, ca.crt, tls.crt and tls.key."),
     option("--prefix", callback=_prefix, help="Starts every subject and stream, so installations can share a NATS."),
 )
-kubeconfig = option("--kubeconfig", also="KUBECONFIG", metavar="FILE", help="Also KUBECONFIG. In a pod, its account.")
+kubeconfig = option(
+    "--kubeconfig",
+    also="KUBECONFIG",
+    metavar="FILE",
+    help="Also KUBECONFIG. Without one: the pod's account, or ~/.kube/config.",
+)
 output = option("--output", "-o", type=click.Choice(["text", "json"]), default="text", help="The format.")
-all_kinds = option("--all-kinds", is_flag=True, help="Publish every watchable kind, not only the declared ones.")
 
 role = together(
     nats,
@@ -107,7 +111,7 @@ history = together(
     option("--max-log-bytes", type=SIZE, show_default="1Gi", help="A stream larger than this has a shorter window."),
 )
 watching = together(
-    all_kinds,
+    option("--all-kinds", is_flag=True, help="Publish every watchable kind, not only the declared ones."),
     option("--watch-timeout", type=SOME_SECONDS, show_default="30s", help="How long one watch request lasts."),
     option("--relist", type=SOME_SECONDS, show_default="1h", help="How often each kind is listed in full."),
 )

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tidegate.sdk.worker import Worker
 
 
-@click.command()
+@click.command(short_help="Run workers' current code on recorded history.")
 @click.argument("target", nargs=-1, metavar="[KIND/NAME]")
 @options.together(sources.namespace, sources.time_range)
 @options.option("--worker", "-w", multiple=True, metavar="NAME|module:attr|file.py", help="Only this code; repeatable.")

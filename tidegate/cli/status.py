@@ -19,7 +19,7 @@ _KEYS_SHOWN = 10
 def status(output: str, **flags: Any) -> None:
     """Show roles, kinds, backlogs, and failing and parked keys.
 
-    Exits 1 if a role is missing or in trouble, or a kind is not synced.
+    Exits 1 if a role is missing or in trouble, or a kind that is needed is not synced.
     """
     import asyncio
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _COLOURS = {"good": "green", "waiting": "yellow", "bad": "red", "write": "cyan"}
 
 
-@click.command()
+@click.command(short_help="Explain what an object waits for, and each decision on it.")
 @click.argument("target", nargs=-1, required=True, metavar="KIND/NAME")
 @sources.namespace
 @options.option("--limit", type=click.IntRange(1), default=5, help="How many of its last decisions to show.")
