@@ -31,7 +31,7 @@ def test_a_file_joins_with_only_the_crds_and_rbac_printed_for_it(tidegate, clust
         return tidegate.start(role, *arguments, env=kubeconfig)
 
     file = WORKERS / "widgets.py"
-    built_in_roles = apply("rbac", "rules", "gateway", "-n", namespace)
+    built_in_roles = apply("rbac", "-n", namespace)
     tidegate["watcher"].stop()
     start("watcher", "tidegate-watcher")
     tidegate.wait_until_healthy()

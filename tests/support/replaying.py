@@ -16,7 +16,7 @@ from tidegate.settings import Settings
 ROOT = Path(__file__).parents[2]
 
 
-def check_replay(roles):
+def check_replay(roles, *, only_built_in=False):
     environment, built_in = roles.environment, load([])
     settings = Settings(nats_url=environment["NATS_URL"], prefix=environment.get("TIDEGATE_PREFIX", Settings().prefix))
     with ExitStack() as stack:
@@ -28,7 +28,7 @@ def check_replay(roles):
         ran = [worker for worker in built_in if worker.name in names]
         differences = list(rerun(history, ran, Scope(), Tally())) if ran else []
         assert not differences, f"the log replays differently: {differences[:3]}"
-    if files := _worker_files(roles):
+    if not only_built_in and (files := _worker_files(roles)):
         result = roles.run("replay", *(f"--worker={file}" for file in files))
         assert result.returncode != 1, f"the log replays differently; see {__file__}\n{result.stdout}{result.stderr}"
 
