@@ -84,6 +84,17 @@ def test_a_heartbeat_writes_nothing_but_its_lease(site, writes):
     assert two_heartbeats() == {"leases"} or two_heartbeats() == {"leases"}
 
 
+def test_a_report_that_someone_overwrote_or_deleted_is_sent_again(site):
+    site.join()
+    honest = site.get("NodeReport", "node-1")
+
+    site.patch("NodeReport", "node-1", epoch="forged")
+    site.wait_for("NodeReport", "node-1", lambda report: report["spec"]["epoch"] == honest["spec"]["epoch"])
+
+    site.api.delete("NodeReport", "node-1", site.namespace)
+    site.wait_for("NodeReport", "node-1", lambda report: report["metadata"]["uid"] != honest["metadata"]["uid"])
+
+
 def test_net_admin_and_the_printed_accounts_are_all_that_a_node_needs(site, writes):
     site.set_secret("bgp", password="sesame")
     site.router.start_bird(site.nodes, password="sesame", bfd=True)
