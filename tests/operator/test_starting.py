@@ -43,6 +43,8 @@ def test_crds_and_permissions_may_come_late_and_go_again(installation, api, tide
     installation.describe()
 
     installation.wait_until("Degraded", "True", str(source))
+    # A worker that has not started is Waiting too.
+    installation.wait_until("Available", "False", "GatewayClass")
     found = wait_for_states(api, rules="Running", classes="Waiting", gateways="Waiting")
     assert says("Available", "False", "GatewayClass")(found)
     api.wait_for(*AGENTS, bool)

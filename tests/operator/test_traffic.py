@@ -87,6 +87,8 @@ def test_a_connection_outlives_the_gatewayapi_and_uninstalling_leaves_nothing_st
     lab.router.start_bird([host], bfd=True)
     address = publish_service(api, lab)
     eventually(lambda: lab.router.next_hop(address) == host.ipv4)
+    # A Gateway is Programmed even before its route has reached its rule.
+    eventually(lambda: lab.client.probe(address, 80))
     installation.wait_until("Progressing", "False")
 
     def identities():
@@ -124,6 +126,8 @@ def test_a_connection_outlives_the_gatewayapi_and_uninstalling_leaves_nothing_st
 
     follow_the_docs(installation, 0)
     assert lab.router.routes(address) == []
+    # The commands wait for the DaemonSet, and another worker removes the class.
+    api.wait_until_gone(*CLASS)
     assert not tidegate.status().get("installation")
     for kind in ("DaemonSet", "NetworkGateway", "GatewayClass", "NetworkRule", "AddressClaim", "RoleBinding"):
         assert api.list(kind, NAMESPACE if kind == "RoleBinding" else None) == []

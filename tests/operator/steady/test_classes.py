@@ -37,6 +37,7 @@ def held_class(api):
     """The class, once two Gateways hold it."""
     for name in ("a", "b"):
         api.create(gateway(name))
+        api.wait_for("Gateway", name, NAMESPACE, says("Accepted"))
     yield api.wait_for(*CLASS, lambda found: GATEWAY_EXISTS in found["metadata"].get("finalizers", ()))
     api.delete_all("Gateway", NAMESPACE)
     api.wait_for(*CLASS, lambda found: not found["metadata"].get("finalizers"))
@@ -57,6 +58,7 @@ def test_a_strangers_finalizer_stays_until_the_spec_releases_it(installation, ap
     installation.describe()
 
     assert says("Available", "False")(installation.wait_until("Degraded", "True", THEIRS))
+    api.wait_for(*CLASS, lambda found: GATEWAY_EXISTS not in found["metadata"].get("finalizers", ()))
     installation.settle()
     assert api.get(*CLASS)["metadata"]["finalizers"] == [THEIRS]
 

@@ -53,6 +53,16 @@ def test_a_changed_daemonset_is_restored(installation, api, change, field):
     assert repairs == [f"restored spec.template.spec.{field} of DaemonSet tidegate-node"]
 
 
+def test_a_rollout_gives_each_node_time_to_announce_again_even_if_someone_hurries_it(installation, api):
+    assert api.get(*AGENTS)["spec"]["minReadySeconds"] == 30
+
+    with installation.new_repairs() as repairs:
+        api.patch(*AGENTS, {"spec": {"minReadySeconds": 0}})
+        api.wait_for(*AGENTS, lambda found: found["spec"].get("minReadySeconds") == 30)
+
+    assert repairs == ["restored spec.minReadySeconds of DaemonSet tidegate-node"]
+
+
 def test_a_restart_of_the_daemonset_is_not_undone(installation, api):
     with installation.new_repairs() as repairs:
         installation.kubectl("rollout", "restart", "-n", NAMESPACE, "daemonset/tidegate-node")
@@ -108,7 +118,8 @@ def test_it_settles_when_admission_rewrites_the_image(installation, api, mirrori
         installation.install(nodeAgent={"image": "example.test/tidegate:3"})
     assert repairs == []
     assert image_of(api.get(*AGENTS)) == "mirror.test/agent"
-    assert len(installation.writes.since_reset(resource="daemonsets")) <= 2
+    # Each reconcile that runs before the first write's event has come back meets a conflict.
+    assert sum(write.code != 409 for write in installation.writes.since_reset(resource="daemonsets")) <= 2
 
     with installation.new_repairs() as repairs:
         api.patch(*AGENTS, {"spec": {"template": {"spec": {"nodeSelector": {"nowhere": "true"}}}}})

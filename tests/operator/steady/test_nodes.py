@@ -5,11 +5,14 @@ from tests.support.objects import network_gateway
 
 
 @pytest.fixture(autouse=True)
-def no_nodes_left(api):
+def no_nodes_left(installation, api):
     yield
     api.delete_all("Node")
+    # A gateway deleted before the operator knows that its Node is gone would come back, in the next test.
+    installation.settle()
     api.delete_all("NetworkGateway", NAMESPACE)
     wait_for_gateways(api)
+    installation.wait_until("Progressing", "False")
 
 
 def wait_for_gateways(api, *names):
