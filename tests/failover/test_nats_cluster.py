@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.nats_cluster import NatsCluster
+from tests.support.waiting import eventually
 from tidegate.sandbox.broker import NatsServer
 from tidegate.sandbox.scratch import scratch_directory
 
@@ -47,7 +48,8 @@ def test_what_changed_while_there_was_no_quorum_converges(tidegate, nats, scene)
     for server in majority:
         server.kill()
     scene.change()
-    assert not tidegate.status()["healthy"]
+    # A survivor that leads the streams goes on answering until it misses the others.
+    eventually(lambda: not tidegate.status()["healthy"])
     for server in majority:
         server.start()
     scene.wait_until_converged()

@@ -55,7 +55,7 @@ def test_it_is_named_and_waited_out(tidegate, cluster, api, namespace, proxy, th
     link.redirect(throttler.server_port)
     api.create(network_rule("web", namespace))
     if throttled == "watcher":
-        assert "Too many requests" in wait_for_problem(tidegate, "429")
+        assert "HTTP 429" in wait_for_problem(tidegate, "Too many requests")
     else:
         assert "429" in eventually(lambda: stuck(tidegate, "rules", "failing").get(f"{namespace}/web"))["message"]
     # A slow machine only makes for fewer.

@@ -33,6 +33,9 @@ def pods(tidegate, api, namespace, tmp_path, all_say):
         (tmp_path / f"{version}.py").write_text(WORKER.format(version=version))
         started.append(tidegate.start("worker", tmp_path / f"{version}.py"))
         all_say(version)
+    # Until the last writes are in the log and decided, an upset would have them made again.
+    eventually(lambda: "standing by" in started[0].log())
+    tidegate.wait_until_idle()
     return started
 
 
@@ -59,8 +62,9 @@ def test_the_old_version_does_not_take_the_work_back_after_a(
     else:
         # The old pod is the first to be back.
         new.freeze()
+        sessions = old.log().count('"event": "active"')
         nats.restart(empty_disk=upset == "wipe of NATS")
-        eventually(lambda: old.log().count('"event": "active"') == 2)
+        eventually(lambda: old.log().count('"event": "active"') > sessions)
         new.thaw()
     api.create(network_rule("later", namespace))
     all_say("new")
