@@ -60,7 +60,7 @@ def test_an_address_that_a_rule_or_a_gateway_frees_reaches_a_waiting_gateway(sit
     site.api.wait_for("NetworkRule", site.name, POOLS, manifests.is_programmed)
     site.add_class_with_pool(address)
     site.add_gateway(name="first")
-    assert "no free IPv4 address" in unassigned(site, "first")
+    eventually(lambda: "no free IPv4 address" in unassigned(site, "first"))
     site.api.delete("NetworkRule", site.name, POOLS)
     assert site.addresses("first") == [address]
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.gateway.support.tenant import CONFIGURATION
+from tests.support.waiting import eventually
 from tidegate.sandbox import gateway_manifests as make
 from tidegate.sandbox.manifests import is_programmed
 from tidegate.schemas import names
@@ -65,8 +66,9 @@ def test_edits_to_labels_and_valid_edits_flap_no_gateway(site, writes):
     site.patch(CONFIGURATION, "class", spec={"enableICMP": True})
     site.set_endpoints(2)
     site.reaches(address, {"backend-2"})
+    # The endpoints do not wait for the class to process its configuration.
+    eventually(lambda: site.client.ping(address, timeout=0.2))
     site.installation.roles.wait_until_idle()
-    assert site.client.ping(address)
     assert writes.since_reset(resource="gateways", subresource="status", namespace=site.name) == []
 
 

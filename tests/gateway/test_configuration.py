@@ -40,7 +40,7 @@ def test_the_class_wins_until_it_prefers_the_gateway_and_false_and_an_empty_list
 
     site.patch(CONFIGURATION, "class", spec={"mergingMode": "prefer-gateway"})
     eventually(lambda: is_shut_out(site, address))
-    assert shown(site.get("Gateway"))["sourceRanges"] == {"value": ONLY_INSIDER, "from": "gateway"}
+    site.wait_for("Gateway", "web", lambda it: shown(it)["sourceRanges"] == {"value": ONLY_INSIDER, "from": "gateway"})
     site.patch(CONFIGURATION, "web", spec={"sourceRanges": None})
     eventually(lambda: site.client.ping(address, timeout=0.2))
 
@@ -93,7 +93,9 @@ def test_editing_the_shown_configuration_changes_nothing_even_while_the_gate_is_
     site.add_service(1)
     site.create(make.route("web", site.name, "web", "web"))
     site.add_gateway()
-    [address], [rule], honest = site.addresses(), site.rules(), shown(site.get("Gateway"))
+    [address] = site.addresses()
+    site.reaches(address, {"backend-1"}, source=INSIDER)
+    [rule], honest = site.rules(), shown(site.get("Gateway"))
     site.patch(CONFIGURATION, "class", spec={"tags": {"not a label": ""}})
     site.says("GatewayClass", site.name, "Accepted", False, "InvalidParameters")
 

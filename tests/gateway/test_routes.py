@@ -31,6 +31,9 @@ def test_each_wrong_backend_is_named_in_a_condition_and_its_share_is_refused(sit
         lead_to(site, {"name": "web", "port": 80}, {"name": "web", "port": 80} | wrong, protocol=protocol)
         assert named in site.says(f"{protocol}Route", "web", "ResolvedRefs", False, reason)
         site.reaches(address, {"backend-1", "refused"}, protocol=protocol)
+        # Or this refusal would pass for the next one.
+        lead_to(site, {"name": "web", "port": 80}, protocol=protocol)
+        site.reaches(address, {"backend-1"}, protocol=protocol)
 
 
 @pytest.mark.both_crds
@@ -78,9 +81,11 @@ def test_terminating_endpoints_serve_until_one_is_ready(site, protocol):
         assert flow.ask().outcome == "backend-1"
         site.set_endpoints(1, 2, ready=False, serving=True, terminating=True)
         site.reaches(address, {"backend-1", "backend-2"}, protocol=protocol)
+        site.wait_until_applied()
         assert flow.ask().outcome == "backend-1"
         site.set_endpoints(3, suffix="new")
         site.reaches(address, {"backend-3"}, protocol=protocol)
+        site.wait_until_applied()
         assert flow.ask().outcome == ("backend-1" if protocol == "TCP" else "backend-3")
 
 
@@ -107,8 +112,9 @@ def test_an_endpoint_change_reconciles_only_what_uses_that_service(site):
     site.add_class()
     address = site.serve()
     site.add_service(1, name="other")
-    site.add_gateway(name="other")
     site.create(make.route("other", site.name, "other", "other"))
+    # Last, so that its rule never changes: a wake-up by a child may be put off while the router looks idle.
+    site.add_gateway(name="other")
     site.reaches(*site.addresses("other"), {"backend-1"})
     site.installation.roles.wait_until_idle()
     with Streams(site.installation.nats.url).work() as items:

@@ -125,11 +125,13 @@ def test_one_udp_socket_follows_its_rule_and_its_backends_at_once(site, family):
     with site.client.flow(vip, 80, "udp", timeout=0.5) as flow:
         assert not flow.ask()
         site.serve("dns", vip, protocol="udp")
+        flow.socket.settimeout(5)
         assert flow.ask().outcome == "backend-1"
         for hosts, outcome in (([1], "backend-2"), ([], "refused"), ([2], "backend-3")):
             site.change("dns", backends=[target(site.backends[index], family) for index in hosts])
             assert flow.ask().outcome == outcome
         site.delete("NetworkRule", "dns")
+        flow.socket.settimeout(0.5)
         assert not flow.ask()
 
 

@@ -43,7 +43,8 @@ def test_a_peer_that_bird_cannot_take_fails_alone_and_injects_nothing(site):
         site.add_peer("odd", "10.2.0.77", passwordSecret={"name": "odd"})
         site.add_peer("a-twin-of.router")
         assert not is_established(site.wait_for_session("odd", lambda each: "password" in each.get("message", "")))
-        assert not is_established(site.wait_for_session("a-twin-of.router", lambda each: each.get("message")))
+        twin = site.wait_for_session("a-twin-of.router", lambda each: "already has" in each.get("message", ""))
+        assert not is_established(twin)
         with pytest.raises(ApiError, match="422"):
             site.add_peer("odder", "10.2.0.78; }")
         later = site.serve("later")

@@ -109,6 +109,11 @@ class Tenant:
         uid = self.get("Gateway", name)["metadata"]["uid"]
         return self.api.list("NetworkRule", labels=f"{names.owner_key('gateways')}={uid}")
 
+    def wait_until_applied(self, name="web"):
+        """A Gateway stays Programmed while its rules change. A rule is so only once open UDP flows have moved too."""
+        for rule in self.rules(name):
+            self.api.wait_for("NetworkRule", rule["metadata"]["name"], POOLS, manifests.is_programmed, PATIENCE)
+
     def says(self, kind, name, type, status, reason):
         """Waits for that condition at the current generation, and returns its message. A route has it in a parent."""
 
