@@ -27,9 +27,10 @@ def node(lab):
 
 @pytest.fixture
 def forwarder(shared_lab, node):
-    """Just started, on a node with no tables."""
+    """Just started, on a node with no tables and no flows."""
     forwarder = shared_lab[1]
     node.run("nft", "flush ruleset")
+    node.run("conntrack", "--flush")
     forwarder.refuse_transactions_with(None)
     forwarder.break_conntrack(False)
     forwarder.restart()

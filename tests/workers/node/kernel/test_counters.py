@@ -1,6 +1,6 @@
 """What the kernel counts for each rule."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 from socket import AF_INET, SOCK_DGRAM
 
 from tests.workers.node.kernel.support import service
@@ -9,9 +9,15 @@ from tidegate.workers.node.model import Target
 NOTHING = (0, (0, 0), (0, 0))
 
 
+def ask_on_new_flows(lab, count, vip, protocol):
+    """They are open together, since a UDP socket that got an earlier one's port would continue its flow."""
+    with ExitStack() as flows:
+        return [flows.enter_context(lab.client.flow(vip, 80, protocol)).ask().outcome for _ in range(count)]
+
+
 def test_connections_and_both_directions_are_counted_for_their_own_rule(lab, forwarder, vip, protocol):
     forwarder.update({"web": (service(lab, vip, protocol),), "idle": (service(lab, vip, protocol, port=81),)})
-    assert lab.client.tally(7, vip, 80, protocol) == {"backend-1": 7}
+    assert ask_on_new_flows(lab, 7, vip, protocol) == ["backend-1"] * 7
     counted = forwarder.traffic()
     assert counted["idle", vip] == NOTHING
     connections, inbound, outbound = counted["web", vip]
@@ -46,7 +52,7 @@ def test_a_packet_from_the_node_to_itself_is_counted_once(lab, node, forwarder):
 
 def test_counts_outlast_an_edit_and_a_restart_and_are_no_damage(lab, forwarder, vip):
     forwarder.serve(service(lab, vip, "udp"))
-    lab.client.tally(3, vip, 80, "udp")
+    ask_on_new_flows(lab, 3, vip, "udp")
     before = forwarder.traffic()
     assert before["web", vip].connections == 3
 
