@@ -19,6 +19,7 @@ from tests.chaos.support.stage import open_stage
 from tests.chaos.support.witness import Witness
 from tests.chaos.support.world import World
 from tests.support.waiting import eventually
+from tidegate.sandbox.connection import ApiError
 
 FAULTS = int(os.environ.get("CHAOS_FAULTS", 0))
 FAULTS_BETWEEN_CHECKS = 50
@@ -60,7 +61,12 @@ def test_the_cluster_converges_and_nothing_live_is_withdrawn(tmp_path, seed, clu
         def converge():
             started = time.monotonic()
             try:
-                eventually(lambda: stage.check() or assert_converged(api, world, lab), timeout=PATIENCE, interval=0.5)
+                eventually(
+                    lambda: stage.check() or assert_converged(api, world, lab),
+                    timeout=PATIENCE,
+                    interval=0.5,
+                    ignoring=(ApiError,),  # the last fault may have restarted the API server
+                )
             except AssertionError:
                 print(stage.roles.run("status").stdout)
                 raise

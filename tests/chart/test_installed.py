@@ -63,6 +63,7 @@ def test_rules_converge_and_a_person_can_use_every_command(installation, api, ne
     scene.begin()
     scene.change()
     scene.wait_until_converged()
+    installation.person.wait_until_idle()
     assert {write.user for write in writes.since_reset()} == {f"system:serviceaccount:{NAMESPACE}:tidegate-worker"}
 
     rule = ("NetworkRule/web", "-n", scene.losing)

@@ -7,6 +7,7 @@ import pytest
 
 from tests.examples.inventory_service import inventory_service
 from tests.extending.installation import EXAMPLES
+from tests.pipeline.support.streams import Streams
 from tests.support.objects import config_map, is_accepted, network_gateway, network_rule, unique_vip
 from tests.support.waiting import eventually
 from tidegate.sandbox import manifests
@@ -57,7 +58,7 @@ def test_rule_index_is_tried_on_an_export_then_run_then_replayed(tidegate, join,
     api.wait_until_gone("ConfigMap", "rule-index", namespace)
 
 
-def test_shared_config_brings_its_crd_and_cleans_up_before_it_goes(tidegate, join, cluster, api, new_namespace):
+def test_shared_config_brings_its_crd_and_cleans_up_before_it_goes(tidegate, join, cluster, api, nats, new_namespace):
     file, first, second = EXAMPLES / "shared_config.py", new_namespace(), new_namespace()
     join(file)
     assert cluster.kubectl("create", "-f", "-", input=tidegate.run("crds", file).stdout).returncode == 0
@@ -68,6 +69,8 @@ def test_shared_config_brings_its_crd_and_cleans_up_before_it_goes(tidegate, joi
     assert (shared["status"]["copies"], shared["metadata"]["finalizers"]) == (2, ["tidegate.dev/shared-config"])
     assert api.get("ConfigMap", "motd", second)["data"] == {"motd": "hello"}
 
+    # Only a copy that the view shows is pruned before the status is written.
+    eventually(lambda: all(Streams(nats.url).events("ConfigMap", each, "motd") for each in (first, second)))
     api.patch("SharedConfig", "motd", None, {"spec": {"namespaces": [first]}})
     api.wait_for("SharedConfig", "motd", None, lambda found: manifests.reason(found, "Ready") == "Copied")
     assert api.find("ConfigMap", "motd", second) is None

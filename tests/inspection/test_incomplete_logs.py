@@ -16,6 +16,8 @@ def start(tidegate, api, namespace):
         tidegate.start_pipeline("rules")
         api.create(network_rule("web", namespace))
         api.wait_for("NetworkRule", "web", namespace, is_parked)
+        # The decision is published after the write.
+        tidegate.wait_until_idle()
 
     return start
 

@@ -58,6 +58,8 @@ def test_a_stopped_workers_key_is_queued_rather_than_settled_until_the_worker_is
     assert "stop it first" in command("retire", "guest", fails=True)
     pod.stop()
     api.patch("ConfigMap", "visited", "b", {"data": {"n": "1"}})
+    # The pod is missed before the change has reached the log, or after.
+    eventually(lambda: '"n"' in command("events", "cm/visited", "-o", "json"))
     wait = eventually(lambda: (wait := wait_of_guest())["stopped"] and wait)
     assert wait["outcome"] == "queued"
 

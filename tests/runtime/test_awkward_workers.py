@@ -23,6 +23,11 @@ def is_done(found):
     return "done" in found["metadata"].get("annotations", {})
 
 
+def interruptions(pod):
+    """Not the wait of a pod that was up before the roles that create the streams."""
+    return [line for line in pod.log().splitlines() if "interrupted" in line and "no streams yet" not in line]
+
+
 def test_a_wrong_declaration_does_not_stop_other_readers_of_the_kind(tidegate, api, namespace, source):
     tidegate.start("watcher")
     tidegate.start("router")
@@ -48,7 +53,7 @@ def slow(config, ctx):
 """
     tidegate.start_pipeline(source(code))
     api.wait_for_all("ConfigMap", namespace, lambda found: sum(map(is_done, found)) == 32)
-    assert "interrupted" not in tidegate["worker"].log()
+    assert interruptions(tidegate["worker"]) == []
 
 
 def test_odd_names_read_as_absent_and_a_value_that_is_no_json_fails_its_key(tidegate, api, namespace, source):
@@ -69,7 +74,7 @@ def odd(config, ctx):
     api.wait_until_gone("ConfigMap", "good", namespace)
     [failing] = eventually(lambda: tidegate.status()["workers"][0]["failing"])
     assert failing["key"] == f"{namespace}/bad" and "PosixPath" in failing["message"]
-    assert "interrupted" not in tidegate["worker"].log()
+    assert interruptions(tidegate["worker"]) == []
 
 
 class Thing(Resource, frozen=True):

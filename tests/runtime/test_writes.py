@@ -32,6 +32,11 @@ def failure(tidegate):
     return eventually(lambda: tidegate.status()["workers"][0]["failing"])[0]
 
 
+def wait_until_woken(tidegate):
+    """The key is handed out, rather than queued, if the router has yet to miss a pod that was stopped."""
+    eventually(lambda: any(worker["backlog"] or worker["working"] for worker in tidegate.status()["workers"]))
+
+
 def marked(api, namespace, mark):
     """Proves that a reconcile of the plan with this mark has run."""
     api.wait_for("ConfigMap", "boss", namespace, lambda boss: mark in boss["metadata"].get("annotations", {}).values())
@@ -98,7 +103,7 @@ def test_a_strangers_object_is_never_taken_over_even_before_the_view_shows_it(pl
     tidegate.wait_until_idle()
     tidegate["worker"].stop()
     plan(children=[service("a")])
-    eventually(lambda: tidegate.status()["workers"][0]["backlog"])
+    wait_until_woken(tidegate)
     tidegate["watcher"].freeze()
     theirs = api.create(service("a", 99, namespace=namespace))
     tidegate.start("worker", WORKER)
@@ -133,7 +138,7 @@ def test_a_finalizer_is_not_released_on_an_absence_that_only_a_lagging_view_show
     # The log gets the deletion, and then stands still while the object that should block it appears.
     tidegate["worker"].stop()
     api.delete("ConfigMap", "boss", namespace)
-    eventually(lambda: tidegate.status()["workers"][0]["backlog"])
+    wait_until_woken(tidegate)
     tidegate["watcher"].freeze()
     api.create(quota)
     tidegate.start("worker", WORKER)

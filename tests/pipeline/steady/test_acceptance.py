@@ -149,6 +149,8 @@ def test_a_parked_rule_neither_competes_nor_later_displaces_the_holder(tidegate,
     add("older", first, vip, "NoGatewayNodes")
     api.create(network_gateway("edge", second))
     holder = add("holder", second, vip, ACCEPTED)
+    # Events of one kind keep their order, so after this the gateway cannot overtake the holder's status.
+    add("later", second, None, ACCEPTED)
     api.create(network_gateway("edge", first))
     verdict("older", first, "Conflict")
     wait_until_idle(tidegate)

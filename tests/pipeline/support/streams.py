@@ -43,6 +43,8 @@ class Streams:
         async def listen():
             connection = await nats.connect(self._url, allow_reconnect=False)
             subscription = await connection.subscribe(subject)
+            # The first flush's ping can overtake the subscription.
+            await connection.flush()
             await connection.flush()
             return connection, subscription
 
