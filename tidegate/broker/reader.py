@@ -1,6 +1,7 @@
 """Reads a stream in order, in batches of bounded size, with one standing pull request."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
@@ -16,9 +17,13 @@ from tidegate.tasks import nap
 
 _BATCH = 512
 _BATCH_BYTES = 4 << 20
-# The server's notice that a pull has expired doubles as its heartbeat.
-_PULL_SECONDS = 1
+# A pull is replaced well before it expires: NATS 2.9 drops one that expires among messages without a word.
+_PULL_SECONDS = 6
+_RENEW_SECONDS = 3.5
+_HEARTBEAT_SECONDS = 1
+_PATIENCE_SECONDS = 2
 _SILENT_PULLS = 3
+_HEARTBEAT, _EXPIRED = "100", "408"
 
 
 class Reader:
@@ -28,10 +33,11 @@ class Reader:
         self._consumer = ""
         self._inbox = broker.client.new_inbox()
         self._pulls = 0
+        self._pulled_at = 0.0
         self._credit = 0
         self._delivered = 0
         self._pending = 0
-        self._expired = False
+        self._quiet = False
         self._selective = False
         self._batch: list[Message] = []
         self._failure: Interrupted | None = None
@@ -74,7 +80,7 @@ class Reader:
 
     async def _on_message(self, message: Msg) -> None:
         if not message.reply and message.subject != f"{self._inbox}.{self._pulls}":
-            # The end of a pull that was given up during a stall. As news, it would count as one more silence.
+            # Of a pull that has been replaced.
             return
         self._news.set()
         if message.reply:
@@ -85,19 +91,23 @@ class Reader:
             self._credit -= 1
             self._batch.append(Message(message.subject, message.data, sequence, timestamp))
         else:
+            self._on_status(message.headers or {})
+
+    def _on_status(self, headers: dict[str, str]) -> None:
+        status, description = headers.get("Status"), headers.get("Description", "")
+        if status != _HEARTBEAT:
             self._credit = 0
-            status = message.headers or {}
-            description = status.get("Description", "")
-            if status.get("Status") == "408":
-                self._expired = True
-            elif "MaxBytes" not in description and "Batch Completed" not in description:
-                self._failure = Interrupted(f"reading {self._stream} stopped: {description or 'its consumer is gone'}")
+        if status in (_HEARTBEAT, _EXPIRED):
+            self._quiet = True
+        elif "MaxBytes" not in description and "Batch Completed" not in description:
+            self._failure = Interrupted(f"reading {self._stream} stopped: {description or 'its consumer is gone'}")
 
     async def _pull(self) -> None:
         self._pulls += 1
-        self._credit = _BATCH
+        self._credit, self._pulled_at = _BATCH, time.monotonic()
         size = max(_BATCH_BYTES, 2 * self._broker.client.max_payload)
-        request = encode({"batch": _BATCH, "max_bytes": size, "expires": _PULL_SECONDS * SECOND})
+        times = {"expires": _PULL_SECONDS * SECOND, "idle_heartbeat": _HEARTBEAT_SECONDS * SECOND}
+        request = encode({"batch": _BATCH, "max_bytes": size, **times})
         subject = f"$JS.API.CONSUMER.MSG.NEXT.{self._stream}.{self._consumer}"
         await self._broker.client.publish(subject, request, f"{self._inbox}.{self._pulls}")
 
@@ -107,15 +117,15 @@ class Reader:
         while True:
             if self._failure:
                 raise self._failure
-            if self._credit <= 0:
+            if self._credit <= 0 or time.monotonic() - self._pulled_at > _RENEW_SECONDS:
                 await self._pull()
-            if self._batch or self._expired:
-                batch, self._batch, self._expired = self._batch, [], False
+            if self._batch or self._quiet:
+                batch, self._batch, self._quiet = self._batch, [], False
                 self.sequence = batch[-1].sequence if batch else self.sequence
                 return batch
             self._news.clear()
-            await nap(self._news, 2 * _PULL_SECONDS)
-            if not (self._batch or self._expired or self._credit <= 0):
+            await nap(self._news, _PATIENCE_SECONDS)
+            if not (self._batch or self._quiet or self._credit <= 0):
                 self._credit, silent = 0, silent + 1
                 if silent == _SILENT_PULLS:
                     raise Interrupted(f"NATS stopped delivering {self._stream}")
@@ -134,7 +144,7 @@ class Reader:
     async def catch_up(self) -> AsyncIterator[list[Message]]:
         state = await self._broker.state(self._stream)
         if state.messages:
-            async for batch in self.until(state.last_seq):
+            async for batch in self.until(state.last_seq, trust_pending=self._selective):
                 yield batch
         self.sequence = max(self.sequence, state.last_seq)
 
