@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from itertools import takewhile
 from typing import NamedTuple
 
 from tidegate.broker.connection import WRONG_SEQUENCE, Broker, Message, Refused
@@ -48,9 +49,10 @@ class Bucket:
         return [row.data for key, row in self.rows.items() if row.data and key.startswith(prefix)]
 
     @asynccontextmanager
-    async def open(self) -> AsyncIterator["Bucket"]:
+    async def open(self, keys: str = "") -> AsyncIterator["Bucket"]:
+        """Mirrors the keys that match a NATS pattern, or all."""
         # From the start, since a bucket holds only the last value of each key anyway.
-        async with Reader.open(self._broker, self._stream, 1) as self._reader:
+        async with Reader.open(self._broker, self._stream, 1, keys and self._prefix + keys) as self._reader:
             async for batch in self._reader.catch_up():
                 self._apply(batch)
             yield self
@@ -63,7 +65,9 @@ class Bucket:
         now, changed = time.monotonic(), []
         for message in batch:
             key = message.subject.removeprefix(self._prefix)
-            if key not in self.rows or self.rows[key].data != message.data:
+            # Taken out first, so that the rows stay in the order in which they expire.
+            before = self.rows.pop(key, None)
+            if before is None or before.data != message.data:
                 changed.append(key)
             self.rows[key] = Row(message.data, message.sequence, now)
         if batch:
@@ -73,7 +77,8 @@ class Bucket:
             self._listening_since = now
         self._last_heard = now
         if self._expiry and now - self._listening_since > self._expiry:
-            for key in [key for key, row in self.rows.items() if now - row.seen > self._expiry]:
+            oldest = now - self._expiry
+            for key in list(takewhile(lambda key: self.rows[key].seen < oldest, self.rows)):
                 del self.rows[key]
                 changed.append(key)
         for prefix, listener in self._listeners:

@@ -167,7 +167,7 @@ class Service(ABC):
         await self._beat(session)
         try:
             await ensure_streams(session.broker, create)
-            async with session.leases.open(), session.registry.open():
+            async with session.leases.open(self._heeded_keys), session.registry.open():
                 following = (session.leases.follow(), session.registry.follow())
                 await first_to_end(*following, self._heartbeat(session), self.serve(session))
         except asyncio.CancelledError:
@@ -178,6 +178,11 @@ class Service(ABC):
     @property
     def _member_key(self) -> str:
         return f"{MEMBER_KEYS}{self.role}.{token(self.instance)}"
+
+    @property
+    def _heeded_keys(self) -> str:
+        """If all heard all, heartbeats would cost the square of the number of nodes. A node needs only the time."""
+        return {"node": self._member_key, "worker": f"{MEMBER_KEYS}worker.>"}.get(self.role, "")
 
     async def _heartbeat(self, session: Session) -> None:
         started = time.monotonic()
