@@ -2,9 +2,11 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
 import msgspec
 from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
 
 from tidegate import metrics
 from tidegate.broker.batching import Batcher
@@ -71,14 +73,17 @@ class Intake:
             raise self._error
         except asyncio.CancelledError:
             if client.is_connected:
-                await subscription.unsubscribe()
-                await self._hand_back()
+                await self._hand_back(subscription)
             raise
         finally:
             await cancel(*(task for task, _ in self._held.values()))
 
-    async def _hand_back(self) -> None:
+    async def _hand_back(self, subscription: Subscription) -> None:
         """Finishes what is about to finish, and gives the rest to other pods at once."""
+        # An item that is on its way here must be taken, or it would wait for its acknowledgement to lapse.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_DRAIN_SECONDS):
+                await subscription.drain()
         if self._held:
             await asyncio.wait([task for task, _ in self._held.values()], timeout=_DRAIN_SECONDS)
         unfinished = list(self._held.values())
