@@ -41,7 +41,9 @@ def duty(rule: NetworkRule, view: Reading) -> Duty:
         )
         for vip, _, _ in endpoints(rule)
     )
-    result = Duty(rule.metadata.generation, services, awaited=not is_current(rule, names.PROGRAMMED))
+    # A report from before the rule is marked as accepted counts for nothing, and would only delay the one that does.
+    awaited = is_current(rule, names.ACCEPTED) and not is_current(rule, names.PROGRAMMED)
+    result = Duty(rule.metadata.generation, services, awaited=awaited)
     advertisement = view.get(BGPAdvertisement, rule.name, rule.namespace)
     if advertisement is None or advertisement.deleting or not rule.status.is_true(names.ACCEPTED):
         return result
