@@ -16,6 +16,8 @@ from tidegate.workers.gateway.gate import Effective, Gate, last_effective, pass_
 # Each Accepted message of ours starts with this, which tells our status from another controller's.
 _SIGNATURE = "Tidegate "
 _MOST_ANNOTATION_BYTES = 256 << 10
+_CLAIMING = Problem(names.PENDING, "claiming an address")
+_CLASS_PATIENCE_SECONDS = 2
 _NOTES = (names.ADDRESS_OUTSIDE_POOL, names.ENDPOINTS_LEFT_OUT, names.CONFIGURATION_HELD)
 
 
@@ -44,14 +46,18 @@ def gateways(gateway: Gateway, ctx: tidegate.Context) -> None:
     for note in _NOTES:
         ctx.remove_condition(note)
     gate = pass_gate(gateway, gateway_class, last, ctx.setting("default_pool_namespace"), ctx)
+    if gateway_class and gate.brief and not gate.effective and _wait_for_new_class(gateway_class, ctx):
+        return
     accepted, refusal = _acceptance(gateway, gate)
-    ctx.condition(names.ACCEPTED, accepted, refusal.reason, _SIGNATURE + refusal.message)
 
     placement = shortfall = None
     if not accepted:
         shortfall = Problem(names.PENDING if accepted is None else names.INVALID, "the Gateway is not accepted")
     if gate.effective and (accepted or claims):
         placement, problem = _hold_addresses(gateway, gate.effective, claims, bool(accepted), ctx)
+        if problem == _CLAIMING and not placement and not gateway.status.addresses:
+            # The claim's arrival wakes it, and then there is something to say.
+            return
         shortfall = shortfall or problem
         _show(gateway, gate.effective, ctx)
         if gate.problem and not gate.brief:
@@ -60,6 +66,7 @@ def gateways(gateway: Gateway, ctx: tidegate.Context) -> None:
             )
     else:
         ctx.annotate(names.EFFECTIVE_CONFIGURATION, None)
+    ctx.condition(names.ACCEPTED, accepted, refusal.reason, _SIGNATURE + refusal.message)
     ctx.status(addresses=[GatewayAddress(value=address) for address in placement.addresses] if placement else None)
 
     waiting = _serve_listeners(gateway, placement, shortfall, ctx)
@@ -67,6 +74,14 @@ def gateways(gateway: Gateway, ctx: tidegate.Context) -> None:
         ctx.condition(names.PROGRAMMED, False, *problem)
     else:
         ctx.condition(names.PROGRAMMED, True, names.PROGRAMMED, "the gateway nodes forward its listeners")
+
+
+def _wait_for_new_class(gateway_class: GatewayClass, ctx: tidegate.Context) -> bool:
+    """The API server validates all listeners against each other at every write, so a moment's wait is not worth one."""
+    left = ctx.arrival(gateway_class)[1] + _CLASS_PATIENCE_SECONDS - ctx.now.timestamp()
+    if left > 0:
+        ctx.requeue(round(left, 3) + 0.01)
+    return left > 0
 
 
 def _show(gateway: Gateway, effective: Effective, ctx: tidegate.Context) -> None:
@@ -151,7 +166,7 @@ def _hold_addresses(
     if outside := [each for each in addresses if not (pool and admitted and each in address_set(pool.spec.addresses))]:
         message = f"AddressPool {where.key} no longer offers {', '.join(outside)} to this Gateway, which keeps it"
         ctx.condition(names.ADDRESS_OUTSIDE_POOL, True, names.POOL_CHANGED, message)
-    problem = result.problem or (Problem(names.PENDING, "claiming an address") if set(result.new) - regained else None)
+    problem = result.problem or (_CLAIMING if set(result.new) - regained else None)
     return (listeners.Placement(where.namespace, addresses, effective) if addresses else None), problem
 
 

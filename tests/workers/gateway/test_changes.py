@@ -66,9 +66,18 @@ def test_an_endpoint_change_is_one_write(world):
     assert world.settle().writes == {("apply", "NetworkRule"): 1}
 
 
-def test_a_new_gateway_writes_its_claim_once(world):
+def test_a_new_gateway_writes_its_claim_once_and_its_status_twice(world):
     world.put(make.gateway("new", "app", "tidegate"))
     assert [verb for verb, kind in world.settle().writes.elements() if kind == "AddressClaim"] == ["create"]
+    assert world.writes["status", "Gateway"] == 2
+
+
+def test_a_wait_for_a_new_class_is_reported_only_once_it_has_lasted(world):
+    world.age = 1
+    world.put(make.gateway_class("late"), make.gateway("new", "app", "late"))
+    assert "status" not in world.settle(without=["classes"]).get("Gateway", "new", "app")
+    world.age = 3
+    assert reason(world.settle(without=["classes"]).get("Gateway", "new", "app"), "Accepted") == "Pending"
 
 
 def test_new_listeners_are_programmed_in_one_write_and_serving_ones_stay_so(world):

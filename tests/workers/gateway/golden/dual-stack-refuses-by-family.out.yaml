@@ -2,9 +2,9 @@ LoadBalancerConfiguration app/both:
   Accepted: true
   finalizers: [tidegate.dev/configurations]
 Gateway app/web:
+  tidegate.dev/EndpointsLeftOut: 'True, NotAllowed, endpoints outside backendRanges, unusable or too many: 1, such as 10.9.9.9'
   Accepted: true
   Programmed: true
-  tidegate.dev/EndpointsLeftOut: 'True, NotAllowed, endpoints outside backendRanges, unusable or too many: 1, such as 10.9.9.9'
   addresses: [192.0.2.1, '2001:db8::1']
   listener web: {attached: 1 of TCPRoute}
   ipAddressType from gateway: dualstack
