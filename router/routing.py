@@ -147,8 +147,7 @@ class Routing:
         if not (self._gather_echoes and key.idle_echoes and key.is_child_event(cause)):
             return False
         if key.debounced is None and (delay := key.echo_delay(self.clock())):
-            self._set_timer(key, min(self.clock() + delay, key.due or math.inf))
-            key.debounced = cause
+            self._wake_later(key, cause, delay)
         return key.debounced is not None
 
     def _wake_reader(self, key: Key, cause: Cause, lane: Lane | None = None) -> None:
@@ -156,10 +155,13 @@ class Routing:
         delay = key.queue.registration.debounce
         if delay and cause.trigger == "event" and (cause.kind, cause.key) != (key.queue.registration.kind, key.name):
             self._readers.unsubscribe(key)
-            self._set_timer(key, min(self.clock() + delay, key.due or math.inf))
-            key.debounced = cause
+            self._wake_later(key, cause, delay)
         else:
             self._wake(key, cause, lane)
+
+    def _wake_later(self, key: Key, cause: Cause, delay: float) -> None:
+        self._set_timer(key, min(self.clock() + delay, key.due or math.inf))
+        key.debounced = cause
 
     def _set_timer(self, key: Key, due: float) -> None:
         key.due = due
@@ -201,7 +203,10 @@ class Routing:
 
         again = again if self.active else None
         cause = self._outdated(key, decision) or again
-        if cause and not again and decision.due is None and self._put_off(key, cause):
+        if cause and not again and self._awaits_own_write(key, decision):
+            # That write's event wakes it. Any sooner, it would plan on the old version and meet a conflict.
+            self._wake_later(key, cause, _ECHO_SECONDS)
+        elif cause and not again and decision.due is None and self._put_off(key, cause):
             self._readers.subscribe(key, decision.reads)
         elif cause:
             self._wake_reader(key, cause)
@@ -214,6 +219,15 @@ class Routing:
                 queue.unechoed[key] = now + _ECHO_SECONDS
             if decision.due is not None:
                 self._set_timer(key, now + decision.due)
+
+    def _awaits_own_write(self, key: Key, decision: Decision) -> bool:
+        kind = key.queue.registration.kind
+        own = (kind, key.name, "written")
+        versions = [write.version for write in decision.writes if (write.kind, write.key, write.result) == own]
+        if not versions or versions[-1] in decision.seen:
+            return False
+        entry = self.view.entry(kind, key.name)
+        return entry is not None and entry.resource_version in (decision.seen[0], *versions[:-1])
 
     def _outdated(self, key: Key, decision: Decision) -> Cause | None:
         registration = key.queue.registration

@@ -8,7 +8,7 @@ from tests.support.logbook import Logbook
 from tidegate.router.backlog import Backlog, Lane
 from tidegate.router.routing import Routing
 from tidegate.runtime.reconciler import backoff
-from tidegate.schemas.decisions import Decision, Read
+from tidegate.schemas.decisions import Decision, Read, Write
 from tidegate.schemas.events import Epoch, Position
 from tidegate.schemas.registry import Registration
 from tidegate.view.view import View, needs_of, stamp
@@ -41,10 +41,10 @@ class Rig:
         entry = view.entry(THING.id, f"{item.namespace}/{item.name}")
         scope = (PART.id, "namespace", item.namespace)
         copied = {name: getattr(item, name) for name in ("worker", "version", "namespace", "name", "cause", "attempt")}
-        fields = {"outcome": "done" if entry else "gone", **fields}
+        fields = {**copied, "outcome": "done" if entry else "gone", **fields}
         reads = (Read(*scope, False, *stamp(view.members(scope), False, None)),)
         seen = (entry.resource_version if entry else "", *fields.pop("wrote", ()))
-        decision = Decision(item=item.id, position=view.position, time=now, seen=seen, reads=reads, **copied, **fields)
+        decision = Decision(item=item.id, position=view.position, time=now, seen=seen, reads=reads, **fields)
         self.router.decided(decision, now)
 
     def drain(self, now=0):
@@ -194,3 +194,18 @@ def test_a_run_of_childrens_events_is_gathered_but_never_dropped_and_delays_noth
     assert rig.drain(0.2) == []
     rig.log.put(THING, "a", "x", spec=2)
     assert keys(rig.drain(0.2)) == ["a/x"]
+
+
+@pytest.mark.parametrize("echoed", [True, False])
+def test_a_key_that_wrote_to_its_object_is_not_run_on_the_version_before_that(echoed):
+    rig = Rig(["a/x"])
+    rig.log.put(THING, "a", "x", spec=2)
+    [item] = rig.issue()
+    version = rig.log.put(THING, "a", "x", status=1)["metadata"]["resourceVersion"]
+    rig.decide(item, version="0", writes=(Write("status", THING.id, "a/x", "written", version=version),))
+    assert rig.router.issue(0) == []
+    if echoed:
+        assert keys(rig.issue()) == ["a/x"]
+    else:
+        rig.router.tick(2)
+        assert keys(rig.router.issue(2)) == ["a/x"]
