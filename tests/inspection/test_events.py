@@ -34,6 +34,12 @@ def test_a_time_range_keeps_the_events_inside_it(command, export):
         assert json_lines(command("events", "nr", "--since", since, "--until", until, "-o", "json", *source)) == inside
 
 
+def test_a_reader_that_stops_before_the_logs_end_leaves_without_a_complaint(command, debug):
+    until = clock(json_lines(command("events", "-o", "json"))[4]["time"] + 0.001)
+    result = debug("events", "--until", until, typed="")
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 def test_a_difference_shows_each_condition_on_one_line(command):
     lines = command("events", "nr/web", "-n", "a", "--diff").splitlines()
     assert lines[0].endswith("NetworkRule a/web  created")

@@ -87,6 +87,7 @@ class LiveHistory(History):
         failed_at = None
         while True:
             batches = self._batches(stream, subject, end, start, since)
+            self._stack.push_async_callback(batches.aclose)
             try:
                 while (batch := self._run(_next(batches))) is not None:
                     for message in batch:
