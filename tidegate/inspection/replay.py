@@ -11,8 +11,7 @@ import msgspec
 from tidegate.inspection.fields import FieldChange, changes, telling
 from tidegate.inspection.history import Decided, History, Logged
 from tidegate.inspection.sealed import Recording, run_sealed
-from tidegate.runtime.evaluation import Evaluation, begin
-from tidegate.runtime.reconciler import recorded
+from tidegate.runtime.evaluation import Evaluation, begin, recorded
 from tidegate.runtime.registration import registration
 from tidegate.schemas import names
 from tidegate.schemas.decisions import BY_STATE, Decision, Read, Write

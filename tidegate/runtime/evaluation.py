@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from tidegate.errors import TidegateError
 from tidegate.runtime.plan import Phase, Step, head_of, notice_step, plan, status_step
 from tidegate.schemas import names
-from tidegate.schemas.decisions import BY_KIND, BY_OBJECT, BY_OLDEST, BY_STATE, Outcome, Read, Scope
+from tidegate.schemas.decisions import BY_KIND, BY_OBJECT, BY_OLDEST, BY_STATE, Outcome, Read, Scope, Write, WriteResult
 from tidegate.schemas.registry import WorkerState
-from tidegate.schemas.wire import encode
+from tidegate.schemas.wire import digest, encode
 from tidegate.sdk.context import Acting, Context, Outside
 from tidegate.sdk.intent import Intent, Notice
 from tidegate.sdk.reading import NotSynced, Unreadable, decode
@@ -20,6 +20,7 @@ from tidegate.view.store import Entry, index_of
 # Past this many reads, each kind counts as read whole, so that the decision stays one message.
 _MOST_READS = 1000
 _LONGEST_MESSAGE = 2048
+_LARGEST_RECORDED_BODY = 8192
 
 # For each scope that a deletion rests on, the keys that the view had in it.
 Absences = dict[Scope, frozenset[str]]
@@ -79,6 +80,14 @@ async def evaluate(result: Evaluation) -> Evaluation:
         if len(ctx._reads) > _MOST_READS:
             _widen(ctx)
     return result
+
+
+def recorded(step: Step, result: WriteResult, secret: bool, version: str = "", shows_failure: bool = False) -> Write:
+    """A reconcile that has handled Secret values may have put them in any write, so none of its bodies is kept."""
+    body, fingerprint = None if secret else step.body, ""
+    if body and len(encode(body)) > _LARGEST_RECORDED_BODY:
+        body, fingerprint = None, digest(body)
+    return Write(step.verb, step.kind.id, step.key, result, body, fingerprint, version, shows_failure)
 
 
 def _describe(error: BaseException) -> str:

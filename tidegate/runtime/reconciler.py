@@ -10,14 +10,13 @@ import msgspec
 
 from tidegate.kube.objects import clean
 from tidegate.logs import log
-from tidegate.runtime.evaluation import Evaluation, begin, evaluate
+from tidegate.runtime.evaluation import Evaluation, begin, evaluate, recorded
 from tidegate.runtime.pacing import Pacer
-from tidegate.runtime.plan import Step
 from tidegate.runtime.writer import Progress, Writer
 from tidegate.schemas import names
-from tidegate.schemas.decisions import Call, Decision, Write, WriteResult
+from tidegate.schemas.decisions import Call, Decision
 from tidegate.schemas.kinds import object_key
-from tidegate.schemas.wire import digest, encode
+from tidegate.schemas.wire import digest
 from tidegate.schemas.work import Item
 from tidegate.sdk.worker import Worker
 from tidegate.view.snapshot import Snapshot
@@ -25,21 +24,12 @@ from tidegate.view.view import View
 
 _FIRST_BACKOFF = 0.25
 _LONGEST_BACKOFF = 60.0
-_LARGEST_RECORDED_BODY = 8192
 _BLOCKING_SECONDS = 1.0
 
 
 def backoff(attempt: int) -> float:
     """Doubles with each failure. The jitter keeps keys that failed together from retrying together."""
     return round(min(_FIRST_BACKOFF * 2.0 ** min(attempt - 1, 32), _LONGEST_BACKOFF) * random.uniform(0.7, 1), 3)
-
-
-def recorded(step: Step, result: WriteResult, secret: bool, version: str = "", shows_failure: bool = False) -> Write:
-    """A reconcile that has handled Secret values may have put them in any write, so none of its bodies is kept."""
-    body, fingerprint = None if secret else step.body, ""
-    if body and len(encode(body)) > _LARGEST_RECORDED_BODY:
-        body, fingerprint = None, digest(body)
-    return Write(step.verb, step.kind.id, step.key, result, body, fingerprint, version, shows_failure)
 
 
 class Reconciler:
