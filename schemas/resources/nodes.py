@@ -70,7 +70,7 @@ class NetworkGateway(NetworkGatewayIntent, frozen=True):
 
     SHORT_NAMES = ("ngw",)
     COLUMNS = (
-        Column("Node", ".spec.targetRef.name"),
+        Column("Target", ".spec.targetRef.name", wide=True),
         Column("Drain", ".spec.drain", "boolean"),
         *condition_columns("Ready"),
     )

@@ -139,9 +139,10 @@ spec:
                 description: 'Set once the agent is lost: when it was last heard of.'
             description: How its agent is doing.
     additionalPrinterColumns:
-    - name: Node
+    - name: Target
       jsonPath: .spec.targetRef.name
       type: string
+      priority: 1
     - name: Drain
       jsonPath: .spec.drain
       type: boolean
