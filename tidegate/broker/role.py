@@ -90,6 +90,9 @@ class Session:
     def members(self) -> list[Member]:
         return list(filter(None, map(_member, self.leases.values(MEMBER_KEYS))))
 
+    async def read_members(self, role: Role) -> list[Member]:
+        return list(filter(None, map(_member, await self.leases.read_all(f"{MEMBER_KEYS}{role}."))))
+
     def registrations(self) -> list[Registration]:
         return list(filter(None, (_registration(key, row.data) for key, row in self.registry.rows.items() if row.data)))
 

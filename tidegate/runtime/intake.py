@@ -9,7 +9,6 @@ from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 
 from tidegate import metrics
-from tidegate.broker.batching import Batcher
 from tidegate.broker.connection import Delivery, Refused
 from tidegate.broker.feed import Feed
 from tidegate.broker.role import Session
@@ -43,7 +42,6 @@ class Intake:
         self._feed = feed
         self._slots = slots
         self._turns = asyncio.Semaphore(slots)
-        self._batcher = Batcher()
         self._asked = 0
         self._round_end = 0.0
         self.problem = ""
@@ -125,8 +123,6 @@ class Intake:
                     decision = await self._reconciler.decide(item, self._feed.log, abandoned)
                     self._seconds.observe(time.monotonic() - started)
                     metrics.RECONCILES.labels(self._worker, decision.outcome).inc()
-                    if decision.writes:
-                        await self._batcher.gather()
                     await self._publish(item, decision)
                 await self._broker.client.publish(message.reply)
         except FormatError as error:

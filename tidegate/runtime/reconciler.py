@@ -55,6 +55,8 @@ class Reconciler:
             except TimeoutError:
                 result.fail(names.TIMED_OUT, f"the reconcile took longer than its timeout of {worker.timeout:g} s")
 
+        if progress.results:
+            await self._pacer.after_writes()
         last, planned = result, len(progress.results)
         if result.outcome == "failed":
             await self._show_failure(result, progress, item)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import nats.errors
 from structlog.contextvars import bind_contextvars
 
+from tidegate.broker.batching import Batcher
 from tidegate.broker.connection import Interrupted
 from tidegate.broker.feed import Feed
 from tidegate.broker.role import Service, Session, decode_registration
@@ -38,7 +39,7 @@ class WorkerPod(Service):
         self._feed = Feed(lambda: View(needs))
         self._feed.on_batch = self._wake_followers
         self._writer = Writer(kube)
-        self._pacer = Pacer()
+        self._pacer = Pacer(Batcher())
         self._intakes: dict[str, Intake] = {}
         self._server_time: Callable[[], float] = time.time
         self._has_led: set[str] = set()
@@ -115,7 +116,8 @@ class WorkerPod(Service):
             return True
         if current and (current.release, own.name in self._has_led) > (own.release, False):
             self._outranked.add(own.name)
-            offers = (offer for member in session.members() for offer in member.offers)
+            # From the server: after a stall, the mirror may show the registration before the pod that made it.
+            offers = (offer for member in await session.read_members("worker") for offer in member.offers)
             if any((offer.worker, offer.version) == (current.name, current.version) for offer in offers):
                 return False
         if own.name in self._outranked and not session.knows_everyone:

@@ -73,10 +73,10 @@ def test_a_new_gateway_writes_its_claim_once_and_its_status_twice(world):
 
 
 def test_a_wait_for_a_new_class_is_reported_only_once_it_has_lasted(world):
-    world.age = 1
+    world.now = 0
     world.put(make.gateway_class("late"), make.gateway("new", "app", "late"))
     assert "status" not in world.settle(without=["classes"]).get("Gateway", "new", "app")
-    world.age = 3
+    world.now = 1e6
     assert reason(world.settle(without=["classes"]).get("Gateway", "new", "app"), "Accepted") == "Pending"
 
 

@@ -40,8 +40,8 @@ class World:
         self.view = View(needs_of([registration(worker) for worker in WORKERS]))
         self.writes = Counter()
         self.unprogrammed_ports = set()
-        # How many seconds ago every object arrived.
-        self.age = 60
+        # Long after every object arrived.
+        self.now = 1e6
         self._keys = {}
         self.put(make.gateway_class("tidegate"))
         self.pool("default", "192.0.2.0/28", "2001:db8::/64")
@@ -83,7 +83,7 @@ class World:
             for worker in workers:
                 for key in [key for kind, key in self._keys if kind == worker.kind.id]:
                     snapshot = Snapshot(self.log.advance(self.view))
-                    result = await evaluate(begin(worker, snapshot, key, self.age, DeclaredSettings()))
+                    result = await evaluate(begin(worker, snapshot, key, self.now, DeclaredSettings()))
                     assert result.outcome != "failed", result.trace or result.message
                     for step in result.steps:
                         self._write(step)
