@@ -88,6 +88,9 @@ class Unpaced:
     async def turn(self):
         pass
 
+    async def after_writes(self):
+        pass
+
     def ran(self):
         pass
 

@@ -75,10 +75,26 @@ def plan(ctx: Context, own: Entry | None) -> list[Step]:
         own_steps = list(_own_steps(ctx, head))
         if own_steps and ctx._worker.read_only:
             raise ConfigurationError(f"worker {ctx._worker.name} changes its object; drop read_only=True")
+        if not ctx._worker.read_only and any(_readopts(ctx, step, head) for step in steps):
+            own_steps = _guarded(ctx, own_steps)
         steps += own_steps
         if steps:
             steps += [notice_step(ctx, head, notice) for notice in ctx._intent.notices]
     return sorted(steps, key=lambda step: step.phase)
+
+
+def _readopts(ctx: Context, step: Step, owner: Head) -> bool:
+    if step.verb != "apply" or "ownerReferences" not in step.body["metadata"]:
+        return False
+    entry = ctx._snapshot.entry(step.kind.id, step.key)
+    return bool(entry and all(ref.uid != owner.metadata.uid for ref in head_of(entry.body).metadata.owner_references))
+
+
+def _guarded(ctx: Context, own_steps: list[Step]) -> list[Step]:
+    """A child may be seen orphaned before its owner is seen deleted. An empty patch fails if the owner has changed."""
+    if any(step.phase == Phase.OWN_METADATA for step in own_steps):
+        return own_steps
+    return [Step(Phase.OWN_METADATA, "patch", ctx._worker.kind, ctx._own[1], {"metadata": {}}), *own_steps]
 
 
 def timestamp(seconds: float) -> str:
