@@ -43,7 +43,7 @@ class Cost(NamedTuple):
 @click.command()
 @click.option("--rules", type=click.IntRange(1, 65535), default=2000, show_default=True, help="Rules in the burst.")
 @click.option("--events", type=click.IntRange(1000), default=1_000_000, show_default=True, help="The log's length.")
-@click.option("--runs", type=click.IntRange(1), default=3, show_default=True, help="Runs of each short command.")
+@click.option("--runs", type=click.IntRange(1), default=3, show_default=True, help="Runs of each command.")
 @click.option("--tiny", is_flag=True, help="Only check that the benchmark runs: 20 rules and 2,000 events, once.")
 def debugging(rules: int, events: int, runs: int, tiny: bool) -> None:
     """Time replay and `why`, and weigh the commands that read the whole log."""
@@ -68,8 +68,12 @@ def _replay_a_burst(sandbox: Sandbox, rules: int, runs: int) -> Iterator[Figure]
     switch = Switch(sandbox.cluster.api, [NAMESPACE], roles.processes)
     switch.wait_until_parked()
     roles.wait_until_idle(600)
-    since = datetime.now(UTC)
-    started, ended = switch.wake()
+    since, wakes = datetime.now(UTC), [switch.wake()]
+    roles.wait_until_idle(600)
+    until = datetime.now(UTC)
+    for _ in range(runs - 1):
+        switch.park()
+        wakes.append(switch.wake())
     roles.wait_until_idle(600)
     for process in roles.processes:
         process.kill()
@@ -77,15 +81,17 @@ def _replay_a_burst(sandbox: Sandbox, rules: int, runs: int) -> Iterator[Figure]
     def replay_here() -> float:
         tally, began = Tally(), time.perf_counter()
         with LiveHistory(Settings(nats_url=sandbox.nats.url)) as history:
-            differences = list(rerun(history, workers, Scope(since=since.timestamp()), tally))
+            differences = list(rerun(history, workers, Scope(since.timestamp(), until.timestamp()), tally))
         if differences or tally.same < rules:
             raise SandboxError(f"the burst does not replay: {differences[:1] or tally}")
         return time.perf_counter() - began
 
-    live = [Beside("the live wake", [ended - started], at_most=0.1)]
+    live = [Beside("the live wake", [ended - started for started, ended in wakes], at_most=0.1)]
     title = f"Replay the wake of {rules:,} rules"
     yield Figure(f"{title}, without process start", "s", [replay_here() for _ in range(runs)], live)
-    whole = _seconds(roles, runs, "replay", "--worker", "rules", "--since", since.isoformat())
+    whole = _seconds(
+        roles, runs, "replay", "--worker", "rules", "--since", since.isoformat(), "--until", until.isoformat()
+    )
     yield Figure(f"{title}, the whole command", "s", whole, live)
 
 
@@ -99,19 +105,19 @@ def _read_a_long_log(sandbox: Sandbox, objects: int, events: int, runs: int) -> 
         "replay --file": ("replay", "--file", export),
     }
 
-    def costs_at(length: int) -> dict[str, Cost]:
+    def costs_at(length: int) -> dict[str, list[Cost]]:
         click.echo(f"growing the log to {length:,} events, and reading it", err=True)
         log.grow_to(length)
-        return {name: _cost(roles, *arguments, statuses=(0, 1)) for name, arguments in commands.items()}
+        return {name: [_cost(roles, *words, statuses=(0, 1)) for _ in range(runs)] for name, words in commands.items()}
 
     shorter, longer = costs_at(events // 10), costs_at(events)
     for which, namespace in (("an old", NAMESPACE), ("a busy", long_log.NAMESPACE)):
         seconds = _seconds(roles, runs, "why", "networkrule/rule-0", "-n", namespace)
         yield Figure(f"why, of {which} rule among {events:,} events", "s", seconds, limit=1)
-    for name, cost in longer.items():
-        yield Figure(f"{name} of them all", "s", [cost.seconds])
-        beside = [Beside("a tenth of the log", [shorter[name].peak_megabytes])]
-        yield Figure(f"Peak RSS of {name}", "MB", [cost.peak_megabytes], beside)
+    for name, costs in longer.items():
+        yield Figure(f"{name} of them all", "s", [cost.seconds for cost in costs])
+        beside = [Beside("a tenth of the log", [cost.peak_megabytes for cost in shorter[name]])]
+        yield Figure(f"Peak RSS of {name}", "MB", [cost.peak_megabytes for cost in costs], beside)
     yield Figure("tidegate --help", "s", _seconds(roles, runs, "--help"), limit=0.3)
 
 

@@ -15,6 +15,7 @@ from bench.results import publish
 from bench.usage import peak_megabytes
 from tidegate.sandbox import manifests
 from tidegate.sandbox.client import Client
+from tidegate.sandbox.network.host import Node
 from tidegate.sandbox.network.lab import Lab
 from tidegate.sandbox.stack import open_sandbox
 
@@ -23,7 +24,7 @@ from tidegate.sandbox.stack import open_sandbox
 @click.option("--few", type=click.IntRange(1, 50_000), default=100, show_default=True, help="Rules present at first.")
 @click.option("--many", type=click.IntRange(1, 50_000), default=5000, show_default=True, help="Rules present later.")
 @click.option("--new-rules", type=click.IntRange(1, 1000), default=9, show_default=True, help="Timed at each size.")
-@click.option("--runs", type=click.IntRange(1, 100), default=3, show_default=True, help="Cold starts, and wrk runs.")
+@click.option("--runs", type=click.IntRange(1, 100), default=5, show_default=True, help="Cold starts, and wrk runs.")
 @click.option("--seconds", type=click.IntRange(1, 10), default=2, show_default=True, help="The length of a wrk run.")
 @click.option("--tiny", is_flag=True, help="Only check that the benchmark runs: 2 and 20 rules, once.")
 def forwarding(few: int, many: int, new_rules: int, runs: int, seconds: int, tiny: bool) -> None:
@@ -32,7 +33,7 @@ def forwarding(few: int, many: int, new_rules: int, runs: int, seconds: int, tin
         few, many, new_rules, runs, seconds = 2, 20, 1, 1, 1
     if many < few + new_rules:
         raise click.UsageError("--many must be at least --few plus --new-rules")
-    with open_sandbox(controller_manager=False) as sandbox, Lab(sandbox.directory / "lab", nodes=3) as lab:
+    with open_sandbox(controller_manager=False) as sandbox, Lab(sandbox.directory / "lab", nodes=4) as lab:
         throughput.provide_ports(lab)
         api = sandbox.cluster.api
         api.create(manifests.namespace(NAMESPACE))
@@ -67,10 +68,17 @@ def _first_packets(
 
 def _cold_starts(both: Sequence[Forwarder], lab: Lab, rules: int, runs: int) -> Iterator[Figure]:
     click.echo("cold starts", err=True)
-    ours, theirs = _in_turns([partial(first_packet.time_cold_start, each, lab.client) for each in both], runs)
+    peaks: dict[str, list[float]] = {each.name: [] for each in both}
+
+    def cold_start(forwarder: Forwarder) -> float:
+        seconds = first_packet.time_cold_start(forwarder, lab.client)
+        peaks[forwarder.name].append(peak_megabytes(forwarder.process))
+        return seconds
+
+    ours, theirs = _in_turns([partial(cold_start, each) for each in both], runs)
     yield Figure(f"A node's cold start, {rules:,} rules", "s", ours, [Beside(KubeProxy.name, theirs, at_most=1 / 4)])
-    ours, theirs = ([peak_megabytes(each.process)] for each in both)
-    yield Figure("Peak RSS on the node, after the last", "MB", ours, [Beside(KubeProxy.name, theirs)])
+    ours, theirs = peaks.values()
+    yield Figure("Peak RSS on the node, after it", "MB", ours, [Beside(KubeProxy.name, theirs)])
 
 
 def _requests(
@@ -78,20 +86,22 @@ def _requests(
 ) -> Iterator[Figure]:
     click.echo("requests", err=True)
     throughput.start_backends(lab)
-    paths = []
+    paths: list[tuple[Node, str, int]] = []
     for forwarder in both:
         vip, objects = forwarder.new_rule("tcp", throughput.HTTP_PORT)
         for obj in objects:
             api.create(obj)
         throughput.wait_until_serving(forwarder.process, lab.client, vip, PORT)
         forwarder.wait_until_quiet()
-        paths.append((forwarder.node, vip))
+        paths.append((forwarder.node, vip, PORT))
     throughput.start_haproxy(lab, lab.nodes[2])
-    paths.append((lab.nodes[2], throughput.HAPROXY_VIP))
+    throughput.route_plainly(lab, lab.nodes[3])
+    paths += [(lab.nodes[2], throughput.HAPROXY_VIP, PORT), (lab.nodes[3], throughput.ROUTED_VIP, throughput.HTTP_PORT)]
     for connections in ("new", "kept"):
         load = partial(throughput.requests_a_second, lab, seconds=seconds, kept=connections == "kept")
-        ours, kube_proxy, haproxy = _in_turns([partial(load, *path) for path in paths], runs)
+        ours, kube_proxy, haproxy, routed = _in_turns([partial(load, *path) for path in paths], runs)
         beside = [Beside(KubeProxy.name, kube_proxy, at_least=0.95), Beside("HAProxy", haproxy, at_least=1.5)]
+        beside.append(Beside("plain routing", routed))
         yield Figure(f"Requests on {connections} connections, {rules:,} rules present", "/s", ours, beside)
 
 

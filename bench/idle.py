@@ -1,4 +1,4 @@
-"""What many accepted rules cost while nothing changes, over one whole resync.
+"""What many accepted rules cost while nothing changes, over whole resyncs.
 
 It measures CPU time, so it can run beside other work.
 """
@@ -25,31 +25,38 @@ from tidegate.settings import Settings
 
 @click.command()
 @click.option("--rules", type=click.IntRange(1, 200_000), default=20_000, show_default=True, help="Rules present.")
+@click.option("--runs", type=click.IntRange(1), default=3, show_default=True, help="Resyncs, one after another.")
 @click.option("--tiny", is_flag=True, help="Only check that the benchmark runs: 10 rules, and a resync of 3 seconds.")
-def idle(rules: int, tiny: bool) -> None:
-    """Count writes and CPU across a resync, which takes five minutes."""
+def idle(rules: int, runs: int, tiny: bool) -> None:
+    """Count writes and CPU across resyncs, which take five minutes each."""
     seconds = Settings().resync
     with open_sandbox(controller_manager=False) as sandbox:
         if tiny:
-            rules, seconds = 10, 3
+            rules, runs, seconds = 10, 1, 3
             sandbox.roles.configure(resync=f"{seconds}s")
-        api, metrics = sandbox.cluster.api, _settle(sandbox, rules)
-        click.echo(f"idling for {seconds:g} s", err=True)
-        writes, reconciles = _writes(api), _reconciles(metrics)
-        meter, started = Meter([*sandbox.roles.processes, sandbox.nats]), time.monotonic()
-        time.sleep(seconds)
-        sandbox.check()
-        shares = {name: 100 * used.cpu_seconds / (time.monotonic() - started) for name, used in meter.read().items()}
-        writes, reconciles = _writes(api) - writes, _reconciles(metrics) - reconciles
-    if reconciles < rules / 2:
-        raise SandboxError(f"only {reconciles:g} reconciles ran for {rules} rules, so this was no whole resync")
+        metrics = _settle(sandbox, rules)
+        writes, reconciles, shares = zip(*(_idle_for(sandbox, metrics, seconds) for _ in range(runs)), strict=True)
+    if min(reconciles) < rules / 2:
+        raise SandboxError(f"only {min(reconciles):g} reconciles ran for {rules} rules, so that was no whole resync")
     publish(
         f"Idle with {rules:,} rules, across a resync of {seconds:g} s",
-        Figure("Writes to the API server", "", [writes], limit=0),
-        Figure("Reconciles", "", [reconciles]),
-        Figure("CPU on average, all roles and NATS", "% of a core", [sum(shares.values())], limit=5),
-        *(Figure(f"Of that, {name}", "% of a core", [share]) for name, share in shares.items()),
+        Figure("Writes to the API server", "", writes, limit=0),
+        Figure("Reconciles", "", reconciles),
+        Figure("CPU on average, all roles and NATS", "% of a core", [sum(run.values()) for run in shares], limit=5),
+        *(Figure(f"Of that, {name}", "% of a core", [run[name] for run in shares]) for name in shares[0]),
     )
+
+
+def _idle_for(sandbox: Sandbox, metrics: str, seconds: float) -> tuple[float, float, dict[str, float]]:
+    """The writes, the reconciles, and each process's share of a core."""
+    click.echo(f"idling for {seconds:g} s", err=True)
+    api = sandbox.cluster.api
+    writes, reconciles = _writes(api), _reconciles(metrics)
+    meter, started = Meter([*sandbox.roles.processes, sandbox.nats]), time.monotonic()
+    time.sleep(seconds)
+    sandbox.check()
+    shares = {name: 100 * used.cpu_seconds / (time.monotonic() - started) for name, used in meter.read().items()}
+    return _writes(api) - writes, _reconciles(metrics) - reconciles, shares
 
 
 def _settle(sandbox: Sandbox, rules: int) -> str:

@@ -1,4 +1,4 @@
-"""Requests a second through a VIP: wrk on the lab's client, nginx on its backends, and HAProxy as a contender."""
+"""Requests a second through a VIP: wrk on the lab's client, nginx on its backends, HAProxy, and plain routing."""
 
 import re
 
@@ -10,7 +10,7 @@ from tidegate.sandbox.network.namespaces import program
 from tidegate.sandbox.process import Process
 
 HTTP_PORT = 8000
-HAPROXY_VIP = "198.19.0.1"
+HAPROXY_VIP, ROUTED_VIP = "198.19.0.1", "198.19.0.2"
 CONNECTIONS = 64
 # With no socket left in TIME_WAIT, a host holds only as many ports as it has open connections.
 _AMPLE_PORTS = {"net.ipv4.tcp_max_tw_buckets": 0, "net.ipv4.ip_local_port_range": "10000 65000"}
@@ -62,6 +62,15 @@ def start_haproxy(lab: Lab, node: Node) -> None:
     wait_until_serving(haproxy, lab.client, HAPROXY_VIP, PORT)
 
 
+def route_plainly(lab: Lab, node: Node) -> None:
+    """The ceiling: the node spreads flows over backends that all have the VIP, and translates and tracks nothing."""
+    for backend in lab.backends:
+        backend.add_addresses(f"{ROUTED_VIP}/32")
+    node.sysctl({"net.ipv4.fib_multipath_hash_policy": 1})
+    node.ip(f"route add {ROUTED_VIP}/32 " + " ".join(f"nexthop via {backend.ipv4}" for backend in lab.backends))
+    lab.route_through(node, f"{ROUTED_VIP}/32")
+
+
 def wait_until_serving(process: Process, client: Host, address: str, port: int) -> None:
     def connects() -> bool:
         with client.socket() as connection:
@@ -71,10 +80,10 @@ def wait_until_serving(process: Process, client: Host, address: str, port: int) 
     process.wait_until_ready(connects)
 
 
-def requests_a_second(lab: Lab, node: Node, vip: str, *, seconds: int, kept: bool) -> float:
+def requests_a_second(lab: Lab, node: Node, vip: str, port: int, *, seconds: int, kept: bool) -> float:
     closing = () if kept else ("--header", "Connection: close")
     load = ("--threads=1", f"--connections={CONNECTIONS}", f"--duration={seconds}s", *closing)
-    output = lab.client.run(program("wrk", "wrk"), *load, f"http://{vip}:{PORT}/", timeout=seconds + 60)
+    output = lab.client.run(program("wrk", "wrk"), *load, f"http://{vip}:{port}/", timeout=seconds + 60)
     _rule_out_exhaustion(lab, node, output)
     # A translated flow keeps its port for two minutes, and the hash table is shared with the next contender.
     node.run("conntrack", "--flush")

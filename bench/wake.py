@@ -47,7 +47,7 @@ class Run:
 
 @click.command()
 @click.option("--rules", type=click.IntRange(1, 65535), default=2000, show_default=True, help="How many rules to wake.")
-@click.option("--singles", type=click.IntRange(1, 5000), default=200, show_default=True, help="Single rules in a run.")
+@click.option("--singles", type=click.IntRange(1, 5000), default=500, show_default=True, help="Single rules in a run.")
 @click.option("--runs", type=click.IntRange(1), default=3, show_default=True, help="Timed runs of each contender.")
 @click.option("--shared-vip", is_flag=True, help="Put all rules on one VIP, each on its own port.")
 @click.option("--concurrency", type=click.IntRange(1), help="The peers' writes in flight. Default: the best of three.")

@@ -13,10 +13,9 @@ ROWS = {
 
 
 @pytest.mark.parametrize("name", ROWS)
-def test_the_benchmark_reports_each_of_its_rows(name, pytestconfig):
-    result = subprocess.run(
-        [sys.executable, "-m", "bench", name, "--tiny"], cwd=pytestconfig.rootpath, capture_output=True, text=True
-    )
+def test_the_benchmark_reports_each_of_its_rows(name, pytestconfig, tmp_path):
+    command = [sys.executable, "-m", "bench", "--results", tmp_path, name, "--tiny"]
+    result = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     for row in ROWS[name]:
         assert re.search(row, result.stdout), result.stdout

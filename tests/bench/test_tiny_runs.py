@@ -32,7 +32,7 @@ def test_forwarding_runs_beside_kube_proxy_and_haproxy(run):
     require_namespaces()
     beside = run("forwarding")
     assert beside["A node's cold start, 20 rules"] == {"kube-proxy"}
-    assert beside["Requests on new connections, 20 rules present"] == {"kube-proxy", "HAProxy"}
+    assert beside["Requests on new connections, 20 rules present"] == {"kube-proxy", "HAProxy", "plain routing"}
 
 
 def test_many_rules_runs_beside_few(run):
