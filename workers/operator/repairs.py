@@ -23,6 +23,9 @@ class Repairs:
         self._new: list[ObjectRepair] = []
         self._part = part
         self._before = {each.object: each for each in api.status.kept}
+        # If the spec has changed since `kept` was written, an object may be as some spec in between wanted it.
+        reported = api.status.condition(part)
+        self._same_spec = reported is not None and reported.observed_generation == api.metadata.generation
         self._kept: list[KeptObject] = []
         self._note()
 
@@ -58,7 +61,7 @@ class Repairs:
             # What still differs after our own write was changed by admission, not by drift.
             if last and last.written_generation and generation <= last.written_generation:
                 kept = last
-            elif last and last.digest:
+            elif last and last.digest and self._same_spec:
                 self.record(subject, metadata["resourceVersion"], f"restored {field} of {subject}")
         self._note(replace(kept, uid=metadata["uid"]))
         return exists
