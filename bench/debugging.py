@@ -89,9 +89,8 @@ def _replay_a_burst(sandbox: Sandbox, rules: int, runs: int) -> Iterator[Figure]
     live = [Beside("the live wake", [ended - started for started, ended in wakes], at_most=0.1)]
     title = f"Replay the wake of {rules:,} rules"
     yield Figure(f"{title}, without process start", "s", [replay_here() for _ in range(runs)], live)
-    whole = _seconds(
-        roles, runs, "replay", "--worker", "rules", "--since", since.isoformat(), "--until", until.isoformat()
-    )
+    span = (f"--since={since.isoformat()}", f"--until={until.isoformat()}")
+    whole = _seconds(roles, runs, "replay", "--worker=rules", *span)
     yield Figure(f"{title}, the whole command", "s", whole, live)
 
 

@@ -81,6 +81,21 @@ class Queue:
     resync_start: float = 0
     resync_total: int = 0
 
+    def room(self) -> int:
+        """A busy API server answers writes long before its watches report them.
+
+        If bulk work ran ahead of that, a fresh change would queue behind all its events.
+        """
+        room = self.slots - len(self.outstanding) - len(self.unechoed)
+        # While it is paced like that, it goes in batches, which cost less.
+        return 0 if self.unechoed and room < min(self.slots // 2, len(self.backlog)) else room
+
+    def newcomer(self) -> Key | None:
+        """A few places beyond the window are kept for namespaces that have no share of it."""
+        if len(self.outstanding) < self.slots + self.slots // 4:
+            return self.backlog.pop_newcomer({key.namespace for key in (*self.outstanding, *self.unechoed)})
+        return None
+
     def status(self) -> WorkerStatus:
         failing = [key for key in self.keys.values() if key.failing]
         parked = [key for key in self.keys.values() if key.outcome == "parked"]

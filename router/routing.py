@@ -6,7 +6,6 @@ reads are compared with the view, so whatever changed meanwhile wakes it again, 
 Until it is activated, a router only follows. That is both how it rebuilds and how a standby stays warm.
 """
 
-import heapq
 import math
 import sys
 from collections.abc import Callable, Iterable
@@ -14,13 +13,15 @@ from itertools import count
 
 from tidegate.router.backlog import Lane
 from tidegate.router.keys import Key, Queue
-from tidegate.schemas.decisions import BY_INDEX, BY_STATE, Decision
+from tidegate.router.staleness import awaits_own_write, outdated
+from tidegate.router.timers import Timers
+from tidegate.schemas.decisions import BY_INDEX, Decision
 from tidegate.schemas.kinds import object_key, split_key
 from tidegate.schemas.names import owner_index
 from tidegate.schemas.registry import Registration
 from tidegate.schemas.work import Cause, Item
 from tidegate.view.readers import Readers
-from tidegate.view.view import Change, View, stamp
+from tidegate.view.view import Change, View
 
 # An event that wakes more keys than this is bulk work.
 _LARGEST_FRESH_FAN_OUT = 16
@@ -38,23 +39,6 @@ def _is_key(text: str) -> bool:
     return 0 < len(text) <= 2048 and text.count("/") <= 1 and text == text.strip("/")
 
 
-def _room(queue: Queue) -> int:
-    """A busy API server answers writes long before its watches report them.
-
-    If bulk work ran ahead of that, a fresh change would queue behind all its events.
-    """
-    room = queue.slots - len(queue.outstanding) - len(queue.unechoed)
-    # While it is paced like that, it goes in batches, which cost less.
-    return 0 if queue.unechoed and room < min(queue.slots // 2, len(queue.backlog)) else room
-
-
-def _newcomer(queue: Queue) -> Key | None:
-    """A few places beyond the window are kept for namespaces that have no share of it."""
-    if len(queue.outstanding) < queue.slots + queue.slots // 4:
-        return queue.backlog.pop_newcomer({key.namespace for key in (*queue.outstanding, *queue.unechoed)})
-    return None
-
-
 class Routing:
     def __init__(self, view: View, name: str, resync: float, gather_echoes: bool = False) -> None:
         self.view = view
@@ -67,10 +51,7 @@ class Routing:
         self._now = 0.0
         # For a shell that does not tick all the time.
         self.clock: Callable[[], float] = lambda: self._now
-        self.on_earlier_timer: Callable[[], None] = lambda: None
-        self._timers: list[tuple[float, int, Key]] = []
-        self._timer_order = count()
-        self._most_timers = 1024
+        self.timers = Timers()
         self._by_kind: dict[str, list[Queue]] = {}
         self._by_owner_index: dict[str, Queue] = {}
 
@@ -160,18 +141,8 @@ class Routing:
             self._wake(key, cause, lane)
 
     def _wake_later(self, key: Key, cause: Cause, delay: float) -> None:
-        self._set_timer(key, min(self.clock() + delay, key.due or math.inf))
+        self.timers.set(key, min(self.clock() + delay, key.due or math.inf))
         key.debounced = cause
-
-    def _set_timer(self, key: Key, due: float) -> None:
-        key.due = due
-        if not self._timers or due < self._timers[0][0]:
-            self.on_earlier_timer()
-        heapq.heappush(self._timers, (due, next(self._timer_order), key))
-        # Replaced timers stay in the heap until they are due, and on a standby for good.
-        if len(self._timers) > self._most_timers:
-            self._timers = sorted(timer for timer in self._timers if timer[2].due == timer[0])
-            self._most_timers = 1024 + 2 * len(self._timers)
 
     def _wake_lost(self) -> None:
         for queue in self.queues.values():
@@ -202,8 +173,8 @@ class Routing:
         key.decided_at, key.idle_echoes = now, key.idle_echoes + 1 if is_idle_echo else 0
 
         again = again if self.active else None
-        cause = self._outdated(key, decision) or again
-        if cause and not again and self._awaits_own_write(key, decision):
+        cause = outdated(self.view, key, decision) or again
+        if cause and not again and awaits_own_write(self.view, key, decision):
             # That write's event wakes it. Any sooner, it would plan on the old version and meet a conflict.
             self._wake_later(key, cause, _ECHO_SECONDS)
         elif cause and not again and decision.due is None and self._put_off(key, cause):
@@ -218,52 +189,13 @@ class Routing:
             if self.active and entry and entry.resource_version != decision.seen[-1]:
                 queue.unechoed[key] = now + _ECHO_SECONDS
             if decision.due is not None:
-                self._set_timer(key, now + decision.due)
-
-    def _awaits_own_write(self, key: Key, decision: Decision) -> bool:
-        kind = key.queue.registration.kind
-        own = (kind, key.name, "written")
-        versions = [write.version for write in decision.writes if (write.kind, write.key, write.result) == own]
-        if not versions or versions[-1] in decision.seen:
-            return False
-        entry = self.view.entry(kind, key.name)
-        return entry is not None and entry.resource_version in (decision.seen[0], *versions[:-1])
-
-    def _outdated(self, key: Key, decision: Decision) -> Cause | None:
-        registration = key.queue.registration
-        entry = self.view.entry(registration.kind, key.name)
-        if (entry.resource_version if entry else "") not in decision.seen:
-            return Cause("event", registration.kind, key.name, entry.sequence if entry else 0)
-        if decision.version != registration.version:
-            return Cause("upgrade")
-        if not self.view.contains(decision.position):
-            return Cause("lost-log")
-        # Children last, since a change to anything else is more urgent.
-        for read in (
-            sorted(decision.reads, key=lambda read: read.kind in registration.owns)
-            if key.idle_echoes
-            else decision.reads
-        ):
-            if read.by == BY_STATE:
-                if (since := self.view.state(read.kind).since) != read.newest:
-                    return Cause("event", read.kind, "", since)
-                continue
-            members = self.view.members(read.scope)
-            own = key.name if read.kind == registration.kind else None
-            if stamp(members, read.status, own) != (read.count, read.newest):
-                newer = (entry for entry in members if entry.sequence > decision.position.sequence)
-                if culprit := next(newer, None):
-                    return Cause("event", read.kind, culprit.key, culprit.sequence)
-                return Cause("event", read.kind)
-        return None
+                self.timers.set(key, now + decision.due)
 
     def tick(self, now: float) -> None:
         """Fires the timers that are due."""
         self._now = now
-        while self._timers and self._timers[0][0] <= now:
-            due, _, key = heapq.heappop(self._timers)
-            if key.due == due:
-                self._wake(key, key.debounced or Cause("retry" if key.failures else "requeue"))
+        for key in self.timers.due(now):
+            self._wake(key, key.debounced or Cause("retry" if key.failures else "requeue"))
         if not self.active:
             return
         for queue in self.queues.values():
@@ -276,10 +208,6 @@ class Routing:
                     key.deadline = now + queue.registration.timeout
             if self._resync:
                 self._advance_resync(queue, now)
-
-    @property
-    def next_timer(self) -> float | None:
-        return self._timers[0][0] if self._timers else None
 
     def wake_by_hand(self, worker: str, name: str) -> int:
         """One key, or with no name all of them. Returns how many."""
@@ -311,8 +239,8 @@ class Routing:
         """Fills each worker's window in WORK from its backlog."""
         items = []
         for queue in self.queues.values():
-            room = _room(queue) if queue.backlog else 0
-            while queue.backlog and (key := queue.backlog.pop() if room > 0 else _newcomer(queue)):
+            room = queue.room() if queue.backlog else 0
+            while queue.backlog and (key := queue.backlog.pop() if room > 0 else queue.newcomer()):
                 room -= 1
                 assert key.cause is not None
                 item = Item(

@@ -74,7 +74,7 @@ class _Shift:
         self._leadership = Leadership(session.leases, router.role, router.instance)
         self._work_to_do = asyncio.Event()
         self._timer_set = asyncio.Event()
-        self._routing.clock, self._routing.on_earlier_timer = time.monotonic, self._timer_set.set
+        self._routing.clock, self._routing.timers.on_earlier = time.monotonic, self._timer_set.set
         self._decided_up_to = 0
         self._consumers: set[str] = set()
 
@@ -192,7 +192,7 @@ class _Shift:
         while True:
             self._routing.tick(time.monotonic())
             self._work_to_do.set()
-            due = self._routing.next_timer
+            due = self._routing.timers.earliest
             await nap(self._timer_set, _TICK_SECONDS if due is None else min(_TICK_SECONDS, due - time.monotonic()))
 
     async def _find_lost_items(self) -> None:

@@ -168,7 +168,7 @@ def test_replaced_timers_do_not_pile_up():
     for size in range(3000):
         rig.log.put(THING, "a", "x", spec=size)
         rig.decide(rig.issue()[0], due=1000 + size)
-    assert len(rig.router._timers) < 1100
+    assert len(rig.router.timers._heap) < 1100
     assert [item.cause.trigger for item in rig.issue(4000)] == ["requeue"]
 
 

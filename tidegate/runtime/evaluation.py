@@ -5,7 +5,8 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from tidegate.errors import TidegateError
-from tidegate.runtime.plan import Phase, Step, head_of, notice_step, plan, status_step
+from tidegate.runtime.plan import notice_step, plan, status_step
+from tidegate.runtime.steps import Phase, Step, head_of
 from tidegate.schemas import names
 from tidegate.schemas.decisions import BY_KIND, BY_OBJECT, BY_OLDEST, BY_STATE, Outcome, Read, Scope, Write, WriteResult
 from tidegate.schemas.registry import WorkerState

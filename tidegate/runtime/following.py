@@ -13,8 +13,9 @@ from tidegate.errors import ConfigurationError, RequestError, TidegateError
 from tidegate.kube.client import ApiError
 from tidegate.logs import log
 from tidegate.runtime.evaluation import absences
-from tidegate.runtime.plan import Phase, Step, plan_objects
+from tidegate.runtime.others import plan_objects
 from tidegate.runtime.reconciler import backoff
+from tidegate.runtime.steps import Phase, Step
 from tidegate.runtime.writer import Progress, Writer
 from tidegate.schemas.kinds import split_key
 from tidegate.sdk.context import Acting

@@ -81,7 +81,7 @@ class Intake:
         # An item that is on its way here must be taken, or it would wait for its acknowledgement to lapse.
         with suppress(TimeoutError):
             async with asyncio.timeout(_DRAIN_SECONDS):
-                await subscription.drain()
+                await subscription.drain()  # type: ignore[no-untyped-call]
         if self._held:
             await asyncio.wait([task for task, _ in self._held.values()], timeout=_DRAIN_SECONDS)
         unfinished = list(self._held.values())

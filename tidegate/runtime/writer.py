@@ -13,7 +13,7 @@ from tidegate.kube.client import APPLY_PATCH, JSON, MERGE_PATCH, ApiError, Kube,
 from tidegate.kube.objects import identity_of
 from tidegate.runtime.confirmation import Confirmer
 from tidegate.runtime.evaluation import Absences
-from tidegate.runtime.plan import Step
+from tidegate.runtime.steps import Step
 from tidegate.schemas import names
 from tidegate.schemas.decisions import WriteResult
 from tidegate.schemas.kinds import Kind, object_key, split_key

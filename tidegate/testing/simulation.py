@@ -147,7 +147,7 @@ class Simulation:
     def advance(self, by: float | timedelta) -> None:
         """Moves the clock, and runs each retry and requeue at its time."""
         end = self._time + (by.total_seconds() if isinstance(by, timedelta) else by)
-        while (due := self._routing.next_timer) is not None and due <= end:
+        while (due := self._routing.timers.earliest) is not None and due <= end:
             self._time = max(self._time, due)
             self._settle()
         self._time = end
