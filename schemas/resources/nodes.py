@@ -70,7 +70,7 @@ class NetworkGateway(NetworkGatewayIntent, frozen=True):
 
     SHORT_NAMES = ("ngw",)
     COLUMNS = (
-        Column("Target", ".spec.targetRef.name", wide=True),
+        Column("Target", ".spec.targetRef.name"),
         Column("Drain", ".spec.drain", "boolean"),
         *condition_columns("Ready"),
     )

@@ -142,7 +142,6 @@ spec:
     - name: Target
       jsonPath: .spec.targetRef.name
       type: string
-      priority: 1
     - name: Drain
       jsonPath: .spec.drain
       type: boolean
