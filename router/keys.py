@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from heapq import nsmallest
 
-from tidegate.router.backlog import Backlog
+from tidegate.router.backlog import Backlog, Lane
 from tidegate.schemas.decisions import Outcome
 from tidegate.schemas.events import Position
 from tidegate.schemas.registry import Registration
@@ -64,6 +64,15 @@ class Key:
         return self.outcome == "failed" or (self.outcome == "conflict" and self.failures > _ROUTINE_CONFLICTS)
 
 
+@dataclass(slots=True)
+class Echo:
+    """The event of a key's own write, which has yet to come. Until then a reconcile would only meet a conflict."""
+
+    superseded: tuple[str, ...]
+    deadline: float
+    wake: tuple[Cause, Lane] | None = None
+
+
 @dataclass(eq=False)
 class Queue:
     """One worker's keys."""
@@ -72,8 +81,7 @@ class Queue:
     keys: dict[str, Key] = field(default_factory=dict)
     backlog: Backlog[Key] = field(default_factory=Backlog)
     outstanding: set[Key] = field(default_factory=set)
-    # Keys whose own write has yet to come back as an event, and when to stop waiting for that.
-    unechoed: dict[Key, float] = field(default_factory=dict)
+    unechoed: dict[Key, Echo] = field(default_factory=dict)
     pods: int = 0
     slots: int = 0
     # The current round of the resync: the keys that are left, when it began, and how many it began with.
@@ -103,7 +111,7 @@ class Queue:
             name=self.registration.name,
             pods=self.pods,
             keys=len(self.keys),
-            backlog=len(self.backlog),
+            backlog=len(self.backlog) + sum(echo.wake is not None for echo in self.unechoed.values()),
             working=len(self.outstanding),
             failing=_sample(failing),
             parked=_sample(parked),

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterable
 from itertools import count
 
 from tidegate.router.backlog import Lane
-from tidegate.router.keys import Key, Queue
-from tidegate.router.staleness import awaits_own_write, outdated
+from tidegate.router.keys import Echo, Key, Queue
+from tidegate.router.staleness import outdated, superseded
 from tidegate.router.timers import Timers
 from tidegate.schemas.decisions import BY_INDEX, Decision
 from tidegate.schemas.kinds import object_key, split_key
@@ -105,8 +105,9 @@ class Routing:
             for queue in self._by_kind.get(change.kind, ()):
                 key = self._key(queue, change.key)
                 own.add(key)
-                if change.new is None or change.new.resource_version not in key.seen[:-1]:
-                    queue.unechoed.pop(key, None)
+                echo = queue.unechoed.get(key)
+                if echo and (change.new is None or change.new.resource_version not in echo.superseded):
+                    self._release(key)
                 if not key.item and (change.new is None or change.new.resource_version not in key.seen):
                     self._wake(key, cause)
         status_only = change.status_only
@@ -172,12 +173,12 @@ class Routing:
         is_idle_echo = key.is_child_event(decision.cause) and not decision.writes and decision.outcome != "gone"
         key.decided_at, key.idle_echoes = now, key.idle_echoes + 1 if is_idle_echo else 0
 
+        if self.active and (versions := superseded(self.view, key, decision)):
+            queue.unechoed[key] = Echo(versions, now + _ECHO_SECONDS)
+
         again = again if self.active else None
         cause = outdated(self.view, key, decision) or again
-        if cause and not again and awaits_own_write(self.view, key, decision):
-            # That write's event wakes it. Any sooner, it would plan on the old version and meet a conflict.
-            self._wake_later(key, cause, _ECHO_SECONDS)
-        elif cause and not again and decision.due is None and self._put_off(key, cause):
+        if cause and not again and decision.due is None and self._put_off(key, cause):
             self._readers.subscribe(key, decision.reads)
         elif cause:
             self._wake_reader(key, cause)
@@ -185,9 +186,6 @@ class Routing:
             del queue.keys[key.name]
         else:
             self._readers.subscribe(key, decision.reads)
-            entry = self.view.entry(queue.registration.kind, key.name)
-            if self.active and entry and entry.resource_version != decision.seen[-1]:
-                queue.unechoed[key] = now + _ECHO_SECONDS
             if decision.due is not None:
                 self.timers.set(key, now + decision.due)
 
@@ -199,7 +197,8 @@ class Routing:
         if not self.active:
             return
         for queue in self.queues.values():
-            queue.unechoed = {key: until for key, until in queue.unechoed.items() if until > now}
+            for key in [key for key, echo in queue.unechoed.items() if echo.deadline <= now]:
+                self._release(key)
             for key in [key for key in queue.outstanding if key.deadline <= now]:
                 # With no pod alive the item is only waiting in WORK, and a second one would pile on top of it.
                 if queue.slots:
@@ -273,11 +272,19 @@ class Routing:
             key = queue.keys[name] = Key(queue, name, split_key(name)[0])
         return key
 
+    def _release(self, key: Key) -> None:
+        if wake := key.queue.unechoed.pop(key).wake:
+            self._wake(key, *wake)
+
     def _wake(self, key: Key, cause: Cause, lane: Lane | None = None) -> None:
         if key.item:
             key.again = cause
             return
         lane = _LANES.get(cause.trigger, Lane.FRESH) if lane is None else lane
+        if echo := key.queue.unechoed.get(key):
+            if echo.wake is None or lane < echo.wake[1]:
+                echo.wake = (cause, lane)
+            return
         # A key in the background keeps listening, so that a real change still moves it forward.
         if lane != Lane.BACKGROUND:
             self._readers.unsubscribe(key)

@@ -6,14 +6,14 @@ from tidegate.schemas.work import Cause
 from tidegate.view.view import View, stamp
 
 
-def awaits_own_write(view: View, key: Key, decision: Decision) -> bool:
+def superseded(view: View, key: Key, decision: Decision) -> tuple[str, ...]:
+    """The versions of the key's object that the decision wrote over, if the view still shows one of them."""
     kind = key.queue.registration.kind
     own = (kind, key.name, "written")
-    versions = [write.version for write in decision.writes if (write.kind, write.key, write.result) == own]
-    if not versions or versions[-1] in decision.seen:
-        return False
+    written = [write.version for write in decision.writes if (write.kind, write.key, write.result) == own]
+    versions = (decision.seen[0], *written)[:-1] if written else decision.seen[:-1]
     entry = view.entry(kind, key.name)
-    return entry is not None and entry.resource_version in (decision.seen[0], *versions[:-1])
+    return versions if entry and entry.resource_version in versions else ()
 
 
 def outdated(view: View, key: Key, decision: Decision) -> Cause | None:

@@ -196,13 +196,17 @@ def test_a_run_of_childrens_events_is_gathered_but_never_dropped_and_delays_noth
     assert keys(rig.drain(0.2)) == ["a/x"]
 
 
+@pytest.mark.parametrize("settled", [True, False])
 @pytest.mark.parametrize("echoed", [True, False])
-def test_a_key_that_wrote_to_its_object_is_not_run_on_the_version_before_that(echoed):
+def test_a_key_that_wrote_to_its_object_is_not_run_on_the_version_before_that(echoed, settled):
     rig = Rig(["a/x"])
     rig.log.put(THING, "a", "x", spec=2)
     [item] = rig.issue()
     version = rig.log.put(THING, "a", "x", status=1)["metadata"]["resourceVersion"]
-    rig.decide(item, version="0", writes=(Write("status", THING.id, "a/x", "written", version=version),))
+    write = Write("status", THING.id, "a/x", "written", version=version)
+    rig.decide(item, writes=(write,), wrote=[version] * settled)
+    rig.router.wake_by_hand("w", "a/x")
+    assert rig.queue.status().backlog == 1
     assert rig.router.issue(0) == []
     if echoed:
         assert keys(rig.issue()) == ["a/x"]

@@ -39,9 +39,10 @@ def progress(rule: NetworkRule, gateways: list[NetworkGateway], view: Reading) -
         return Progress(False, names.NO_READY_NODES, f"no gateway node in namespace {rule.namespace} is ready")
     if failure := next(_failures(rule, gateways, view), None):
         return Progress(False, names.FAILED, failure)
-    # A node that has seen the rule marked as accepted has also seen whatever made it so.
+    # A node that has seen the rule marked as accepted has also seen whatever made it so. The reports are read first,
+    # so that a report wakes the rule next, and not its own status.
     if not is_current(rule, names.PROGRAMMED) and not (
-        is_current(rule, names.ACCEPTED) and all_have_seen(rule, gateways, view)
+        all_have_seen(rule, gateways, view) and is_current(rule, names.ACCEPTED)
     ):
         return Progress(False, names.PENDING, "waiting for the ready nodes to apply this generation")
     served = {family(address) for address in rule.spec.vip_addresses}
