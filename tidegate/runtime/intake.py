@@ -78,7 +78,7 @@ class Intake:
 
     async def _hand_back(self, subscription: Subscription) -> None:
         """Finishes what is about to finish, and gives the rest to other pods at once."""
-        # An item that is on its way here must be taken, or it would wait for its acknowledgement to lapse.
+        # An item that is dropped on its way here waits for its acknowledgement to lapse.
         with suppress(TimeoutError):
             async with asyncio.timeout(_DRAIN_SECONDS):
                 await subscription.drain()  # type: ignore[no-untyped-call]

@@ -19,7 +19,7 @@ from tidegate.runtime.pacing import Pacer
 from tidegate.runtime.reconciler import Reconciler
 from tidegate.runtime.registration import registration
 from tidegate.runtime.writer import Writer
-from tidegate.schemas.registry import MEMBER_KEYS, Offer, Registration, Role
+from tidegate.schemas.registry import MEMBER_KEYS, Member, Offer, Registration, Role
 from tidegate.sdk.declaration import Declaration
 from tidegate.sdk.follower import Follower
 from tidegate.sdk.worker import Worker
@@ -94,7 +94,8 @@ class WorkerPod(Service):
         reconciler = Reconciler(worker, own.version, self._writer, self._pacer, session.leases.server_time)
         while True:
             while not await self._register(session, own):
-                await nap(changed, None if session.knows_everyone else _PATIENCE_STEP)
+                # The server says nothing when the other version's last heartbeat expires.
+                await nap(changed, _PATIENCE_STEP if own.name in self._outranked else None)
             self._has_led.add(own.name)
             self._outranked.discard(own.name)
             intake = self._intakes[own.name] = Intake(
@@ -116,15 +117,19 @@ class WorkerPod(Service):
             return True
         if current and (current.release, own.name in self._has_led) > (own.release, False):
             self._outranked.add(own.name)
-            # From the server: after a stall, the mirror may show the registration before the pod that made it.
-            offers = (offer for member in await session.read_members("worker") for offer in member.offers)
-            if any((offer.worker, offer.version) == (current.name, current.version) for offer in offers):
+            # After a stall, the mirror may show the registration before the pod that made it.
+            if _is_offered(current, session.members()) or _is_offered(current, await session.read_members("worker")):
                 return False
         if own.name in self._outranked and not session.knows_everyone:
             return False
         # The bucket's echo of this write is what starts the intake.
         await session.registry.replace(own.name, revision, own)
         return False
+
+
+def _is_offered(wanted: Registration, members: list[Member]) -> bool:
+    offers = (offer for member in members for offer in member.offers)
+    return any((offer.worker, offer.version) == (wanted.name, wanted.version) for offer in offers)
 
 
 def _registered(session: Session, worker: str) -> tuple[Registration | None, int]:
