@@ -84,7 +84,7 @@ def _unwedge(api: GatewayAPI, stuck: GatewayClass, repairs: Repairs, ctx: tidega
     if releasable and not repairs.has(label, revision):
         blocking = len(ctx.lookup(GATEWAYS_OF_CLASS, stuck.name))
         message = f"{label} was stuck in Terminating, blocked by {blocking} Gateway{'' if blocking == 1 else 's'}"
-        repairs.record(label, revision, f"{message}; removed {', '.join(releasable)} to create it again", blocking)
+        repairs.record(label, revision, f"{message}; removing {', '.join(releasable)} to create it again", blocking)
     else:
         for name in releasable:
             ctx.finalizer(stuck, name, False)

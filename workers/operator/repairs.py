@@ -51,7 +51,7 @@ class Repairs:
             last = None
         if found is None:
             if last and last.uid:
-                self.record(subject, last.uid, f"created {subject} again, which was gone")
+                self.record(subject, last.uid, f"creating {subject} again, which was gone")
             self._note(replace(kept, written_generation=1))
             return False
         metadata = found["metadata"]
@@ -62,7 +62,7 @@ class Repairs:
             if last and last.written_generation and generation <= last.written_generation:
                 kept = last
             elif last and last.digest and self._same_spec:
-                self.record(subject, metadata["resourceVersion"], f"restored {field} of {subject}")
+                self.record(subject, metadata["resourceVersion"], f"restoring {field} of {subject}")
         self._note(replace(kept, uid=metadata["uid"]))
         return exists
 

@@ -36,7 +36,7 @@ def test_a_changed_crd_is_restored_only_in_reconcile_mode(installation, api):
     with installation.new_repairs() as repairs:
         drop_columns(api)
         api.wait_for(*ROUTES, columns)
-    assert repairs == [f"restored spec.versions.0.additionalPrinterColumns of {CRD} {ROUTES[1]}"]
+    assert repairs == [f"restoring spec.versions.0.additionalPrinterColumns of {CRD} {ROUTES[1]}"]
 
 
 def test_a_newer_or_experimental_crd_is_listed_and_never_replaced(installation, api):

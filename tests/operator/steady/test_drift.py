@@ -22,7 +22,7 @@ def test_an_empty_annotation_comes_back_and_other_peoples_keys_stay(installation
             "Namespace", NAMESPACE, None, lambda each: NODE_SELECTOR in each["metadata"]["annotations"]
         )
     assert found["metadata"]["annotations"].items() >= {NODE_SELECTOR: "", "theirs": "1"}.items()
-    assert repairs == [f"restored metadata.annotations.{NODE_SELECTOR} of Namespace {NAMESPACE}"]
+    assert repairs == [f"restoring metadata.annotations.{NODE_SELECTOR} of Namespace {NAMESPACE}"]
     assert repairs[0] in [event["message"] for event in api.list("Event", "default")]
 
 
@@ -50,7 +50,7 @@ def test_a_changed_daemonset_is_restored(installation, api, change, field):
     with installation.new_repairs() as repairs:
         api.patch(*AGENTS, {"spec": {"template": {"spec": change}}})
         api.wait_for(*AGENTS, lambda found: pod_of(found) == before)
-    assert repairs == [f"restored spec.template.spec.{field} of DaemonSet tidegate-node"]
+    assert repairs == [f"restoring spec.template.spec.{field} of DaemonSet tidegate-node"]
 
 
 def test_a_rollout_gives_each_node_time_to_announce_again_even_if_someone_hurries_it(installation, api):
@@ -60,7 +60,7 @@ def test_a_rollout_gives_each_node_time_to_announce_again_even_if_someone_hurrie
         api.patch(*AGENTS, {"spec": {"minReadySeconds": 0}})
         api.wait_for(*AGENTS, lambda found: found["spec"].get("minReadySeconds") == 30)
 
-    assert repairs == ["restored spec.minReadySeconds of DaemonSet tidegate-node"]
+    assert repairs == ["restoring spec.minReadySeconds of DaemonSet tidegate-node"]
 
 
 def test_a_restart_of_the_daemonset_is_not_undone(installation, api):
@@ -76,14 +76,14 @@ def test_what_is_deleted_comes_back(installation, api, target):
     with installation.new_repairs() as repairs:
         api.delete(*target)
         api.wait_for(*target, lambda found: found["metadata"]["uid"] != uid)
-    assert repairs == [f"created {target[0]} {target[1]} again, which was gone"]
+    assert repairs == [f"creating {target[0]} {target[1]} again, which was gone"]
 
 
 def test_a_configuration_slipped_into_the_class_is_removed(installation, api):
     with installation.new_repairs() as repairs:
         api.patch(*CLASS, {"spec": {"parametersRef": {"group": "a.test", "kind": "Other", "name": "x"}}})
         api.wait_for(*CLASS, lambda found: "parametersRef" not in found["spec"] and says("Accepted")(found))
-    assert repairs == ["restored spec.parametersRef of GatewayClass tidegate"]
+    assert repairs == ["restoring spec.parametersRef of GatewayClass tidegate"]
 
 
 @pytest.fixture

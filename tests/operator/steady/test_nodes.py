@@ -76,4 +76,4 @@ def test_a_deleted_namespace_comes_back_with_its_agents_and_gateways(installatio
         wait_for_gateways(api, "a")
         api.wait_for(*AGENTS, bool)
         installation.wait_until("Available")
-    assert f"created Namespace {NAMESPACE} again, which was gone" in repairs
+    assert f"creating Namespace {NAMESPACE} again, which was gone" in repairs

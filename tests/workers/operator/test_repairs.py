@@ -24,7 +24,7 @@ def test_a_repair_is_recorded_once_whichever_write_meets_a_conflict(monkeypatch,
 
     assert not conflicts
     assert simulation.get(Namespace, NAMESPACE)
-    expected = [f"created Namespace {NAMESPACE} again, which was gone"]
+    expected = [f"creating Namespace {NAMESPACE} again, which was gone"]
     assert [repair.message for repair in simulation.get(GatewayAPI, "default").status.repairs] == expected
     assert [event["message"] for event in simulation.events] == expected
 
