@@ -87,6 +87,8 @@ def _common_chains() -> dict[str, list[str]]:
         "translate_own": ["type nat hook output priority -110;", *translate],
         "guard_incoming": [
             "type filter hook prerouting priority -90;",
+            # Nearly all packets, whose flows have passed the checks below.
+            *(f"ct state established iif != lo {rule}" for rule in count),
             *refuse,
             *each_family(stray + " @preserved_backends{version} drop"),
             # What the node sends to itself was counted on its way out.
