@@ -1,4 +1,4 @@
-"""One bar for each comparison that has a target, on a logarithmic scale where right is better."""
+"""One bar for each headline comparison, on a logarithmic scale where right is better."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ def chart(figures: Sequence[Figure], hardware: str) -> str:
         (figure, other)
         for figure in figures
         for other in figure.beside
-        if other.target and 0 < figure.ratio(other) < math.inf
+        if other.is_headline and 0 < figure.ratio(other) < math.inf
     ]
     height = TOP + ROW * len(bars) + 30
     return "\n".join(

@@ -22,6 +22,11 @@ class Beside(Struct, frozen=True):
     def target(self) -> float | None:
         return self.at_least or self.at_most
 
+    @property
+    def is_headline(self) -> bool:
+        """It has a target, and is not Tidegate itself at another size."""
+        return self.target is not None and not self.name.startswith("our ")
+
 
 class Figure(Struct, frozen=True):
     """Tidegate's runs of one measure. `limit` bounds their median; with `either`, one met target is enough."""

@@ -26,7 +26,7 @@ def report(tiny: bool) -> None:
 
 
 def _targets(result: Result) -> int:
-    return sum(other.target is not None for figure in result.figures for other in figure.beside)
+    return sum(other.is_headline for figure in result.figures for other in figure.beside)
 
 
 def _markdown(ordered: Sequence[Result]) -> Iterator[str]:
